@@ -27,8 +27,11 @@ def mark(folder: Folder, port: int | None, browser: bool) -> None:
     server.log.addFilter(lambda record: "Unwritable directory" not in record.getMessage())
     with contextlib.chdir(folder.root):
         server.initialize([] if port is None else [f"--port={port}"], find_extensions=False)
-        print(f"Formgrader is at {server.local_url}", flush=True)
-        print("Marks are saved as you go. Press Ctrl-C when you have finished.", flush=True)
+        advice = "Marks are saved as you go. Press Ctrl-C when you have finished."
+        # The server listens only once its loop runs, so the address waits until then.
+        server.io_loop.add_callback(
+            print, f"Formgrader is at {server.local_url}\n{advice}", flush=True
+        )
         server.start()
     with folder.locked(), open_gradebook(folder.root) as book:
         write_grades(folder, book)
