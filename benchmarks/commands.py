@@ -50,7 +50,7 @@ def solved(name: str) -> Notebook:
 
 
 def with_more_cells(notebook: Notebook) -> Notebook:
-    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    blank: Notebook = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
     added = [
         blank | {"id": f"added-{n}", "source": f"np.arange({n}).sum()"}
         for n in range(9 * len(notebook["cells"]))

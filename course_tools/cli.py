@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -87,90 +88,61 @@ def deadline(text: str) -> datetime:
         raise argparse.ArgumentTypeError(f"write {text!r} like '2027-01-31 17:00'") from None
 
 
-def add_instructor_commands(commands: "argparse._SubParsersAction") -> None:
-    shared = argparse.ArgumentParser(add_help=False)
-    add = shared.add_argument
-    add(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="the grading folder (default: the course's grading/)",
-    )
-    add("--course", type=Path, metavar="PATH", help="the instructor's copy (default: this folder)")
-
-    grade = commands.add_parser(
-        "grade", parents=[shared], help="grade a folder or zip of notebooks"
-    )
-    add = grade.add_argument
-    add("assignment", help="for example 01_grouped_regression")
-    add("submissions", type=Path, help="a folder, a zip, or a download from an LMS")
-    add(
-        "--roster",
-        type=Path,
-        metavar="FILE",
-        help="a CSV list of the class, to find who is missing",
-    )
-    add(
-        "--jobs",
-        type=positive,
-        metavar="N",
-        help="notebooks at a time (default: one for each core)",
-    )
-    add("--due", type=deadline, metavar="TIME", help="flag work after, say, '2027-01-31 17:00'")
-    add(
-        "--late-penalty",
-        type=percentage,
-        metavar="PERCENT",
-        help="of the score, for each day begun",
-    )
-    add("--time-limit", type=positive, metavar="SECONDS", help="for each cell and each test")
-    add("--unconfined", action="store_true", help="let students' code reach your files and network")
-    grade.set_defaults(run=run_grade)
-
-    mark = commands.add_parser("mark", parents=[shared], help="mark written answers in formgrader")
-    mark.add_argument("--port", type=positive)
-    mark.add_argument("--no-browser", action="store_true", help="only print the address")
-    mark.set_defaults(run=run_mark)
-
-    export = commands.add_parser("export", parents=[shared], help="write final grades and feedback")
-    add = export.add_argument
-    add("assignment", nargs="?", help="the one to fill in and zip (default: all that are graded)")
-    add(
-        "--lms", type=Path, metavar="FILE", help="a Canvas gradebook or Moodle worksheet to fill in"
-    )
-    add("--column", metavar="HEADING", help="the column of that file that takes the grades")
-    export.set_defaults(run=run_export)
-
-
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="course", description="Causal regression with grouped and panel data."
     )
     commands = parser.add_subparsers(required=True, title="commands")
 
-    init = commands.add_parser("init", help="write a student's working copy")
-    init.add_argument("folder", type=Path, help="files that it already holds are never changed")
-    init.set_defaults(run=run_init)
+    def command(name: str, run: Callable[..., int | None], summary: str) -> Callable[..., object]:
+        """Add a command, and return the function that adds its arguments."""
+        subparser = commands.add_parser(name, help=summary)
+        subparser.set_defaults(run=run)
+        return subparser.add_argument
 
-    book = commands.add_parser("book", help="build the book into _build/html")
-    book.add_argument("--execute", action="store_true", help="rerun the chapters first")
-    book.set_defaults(run=run_book)
+    init = command("init", run_init, "write a student's working copy")
+    init("folder", type=Path, help="files that it already holds are never changed")
 
-    refresh = commands.add_parser("refresh", help="regenerate executed chapters and exercises/")
-    refresh.add_argument("name", nargs="?", help="for example 01_grouped_regression (default: all)")
-    refresh.add_argument("--only", choices=["chapter", "assignment"], help="skip the other half")
-    refresh.set_defaults(run=run_refresh)
+    book = command("book", run_book, "build the book into _build/html")
+    book("--execute", action="store_true", help="rerun the chapters first")
 
-    check = commands.add_parser("check", help="run a notebook's visible tests from a clean start")
-    check.add_argument("notebook", type=Path)
-    check.set_defaults(run=run_check)
+    refresh = command("refresh", run_refresh, "regenerate executed chapters and exercises/")
+    refresh("name", nargs="?", help="for example 01_grouped_regression (default: all)")
+    refresh("--only", choices=["chapter", "assignment"], help="skip the other half")
 
-    add_instructor_commands(commands)
+    check = command("check", run_check, "run a notebook's visible tests from a clean start")
+    check("notebook", type=Path)
+
+    grade = command("grade", run_grade, "grade a folder or zip of notebooks")
+    grade("assignment", help="for example 01_grouped_regression")
+    grade("submissions", type=Path, help="a folder, a zip, or a download from an LMS")
+    grade("--roster", type=Path, metavar="FILE", help="the class, as CSV, to find who is missing")
+    grade("--jobs", type=positive, metavar="N", help="notebooks at a time (default: one a core)")
+    grade("--due", type=deadline, metavar="TIME", help="flag work after, say, '2027-01-31 17:00'")
+    grade("--late-penalty", type=percentage, metavar="PERCENT", help="of the score, per day begun")
+    grade("--time-limit", type=positive, metavar="SECONDS", help="for each cell and each test")
+    grade("--unconfined", action="store_true", help="let students' code use your files and network")
+
+    mark = command("mark", run_mark, "mark written answers in formgrader")
+    mark("--port", type=positive)
+    mark("--no-browser", action="store_true", help="only print the address")
+
+    export = command("export", run_export, "write final grades and feedback")
+    export("assignment", nargs="?", help="the one to fill in and zip (default: all)")
+    export("--lms", type=Path, metavar="FILE", help="Canvas's or Moodle's file, to fill in")
+    export("--column", metavar="HEADING", help="the column of that file that takes the grades")
+
+    for add in (grade, mark, export):
+        add("--out", type=Path, metavar="DIR", help="the grading folder (default: grading/)")
+        add("--course", type=Path, metavar="PATH", help="the instructor's copy (default: here)")
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
+    # Jupyter imports jsonschema, which would spend over a second in building this optional checker
+    # of web addresses. No schema here asks for it, and None makes it look uninstalled.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         return args.run(args) or 0
     except (CourseError, OSError) as error:

@@ -8,6 +8,7 @@ from nbformat import NotebookNode
 from course_tools import layout
 from course_tools.chapters import execute_chapter
 from course_tools.errors import CourseError
+from course_tools.files import replacing
 from course_tools.kernel import running
 from course_tools.release import student_version
 
@@ -39,11 +40,8 @@ def refresh(course: Path, name: str | None = None, only: str | None = None) -> N
         source = course / "chapters" / f"{chapter}.md"
         fresh[source.with_suffix(".ipynb")] = execute_chapter(source)
     for path, notebook in fresh.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Solutions are also edited by hand, so never leave one half written.
-        draft = path.with_name(f".{path.name}.draft")
-        nbformat.write(notebook, draft)
-        draft.replace(path)
+        with replacing(path) as draft:
+            nbformat.write(notebook, draft)
 
 
 def execute_solution(solution: Path) -> NotebookNode:

@@ -5,10 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from course_tools.errors import CourseError
+from course_tools.files import replacing, write
 from course_tools.grading import pages
-from course_tools.grading.folder import Folder, write
+from course_tools.grading.folder import Folder
 from course_tools.grading.gradebook import open_gradebook
-from course_tools.grading.results import Result, Results, write_grades
+from course_tools.grading.publish import publish
+from course_tools.grading.results import Result, Results
 from course_tools.grading.sheets import as_cell, read_sheet, to_csv
 from course_tools.grading.upload import fill_in
 
@@ -23,36 +25,33 @@ def export(folder: Folder, only: str | None, lms_file: Path | None, column: str 
     sheet = read_sheet(lms_file) if lms_file else None
     target = folder.root / "export"
     with folder.locked(), open_gradebook(folder.root) as book:
-        everything = {name: Results(folder, book, name) for name in names}
-        if unfinished := [name for name in names if not everything[name].settings.finished]:
+        if unfinished := [name for name in names if not folder.settings(name).finished]:
             raise CourseError(f"Grading {unfinished[0]} was interrupted. Run it again first.")
-        table = {name: list(results) for name, results in everything.items()}
-        chosen = [only] if only else names
+        everything = publish(folder, book)
+        chosen = [everything[only]] if only else list(everything.values())
         if sheet and lms_file:
-            grades = {name: (everything[name].maximum, table[name]) for name in chosen}
             upload = target / f"{'moodle' if sheet.is_moodle else 'canvas'}_upload.csv"
             if upload == lms_file.resolve():
                 raise CourseError(f"{upload} would be overwritten. Give the LMS's own export.")
-            write(upload, fill_in(sheet, grades, column))
+            write(upload, fill_in(sheet, chosen, column))
             print(f"For the LMS:  {upload}")
-        write_grades(folder, book)
-        write(target / "final_grades.csv", final_grades(table))
+        write(target / "final_grades.csv", final_grades(everything))
         print(f"Final grades: {target / 'final_grades.csv'}")
-        for name in chosen:
-            pages.write_report(everything[name])
-            zip_feedback(everything[name], table[name], target / f"{name}_feedback.zip")
-            print(f"Feedback:     {target / f'{name}_feedback.zip'}")
-            unmarked = sum(r.auto_score is not None and r.total is None for r in table[name])
-            doubtful = sum(r.status in ("needs_review", "unreadable") for r in table[name])
+        for results in chosen:
+            archive = target / f"{results.name}_feedback.zip"
+            zip_feedback(results, archive)
+            print(f"Feedback:     {archive}")
+            unmarked = sum(state_of(result) == "not marked" for result in results.rows)
+            doubtful = results.statuses["needs_review"] + results.statuses["unreadable"]
             if unmarked or doubtful:
                 print(f"  {unmarked} left blank until marked; {doubtful} to look at in grades.csv")
 
 
-def final_grades(table: dict[str, list[Result]]) -> str:
+def final_grades(table: dict[str, Results]) -> str:
     """Missing work adds nothing to a total. Work that awaits a grade leaves the total empty."""
     students: dict[str, dict[str, Result]] = defaultdict(dict)
     for name, results in table.items():
-        for result in results:
+        for result in results.rows:
             students[result.record.student][name] = result
     rows = [["student_id", *table, "total", "note"]]
     for student, own in sorted(students.items()):
@@ -71,13 +70,11 @@ def state_of(result: Result | None) -> str:
     return "not marked" if result.scores and result.total is None else result.status
 
 
-def zip_feedback(results: Results, table: list[Result], path: Path) -> None:
-    draft = path.with_name(".draft")
-    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-        for result in table:
+def zip_feedback(results: Results, path: Path) -> None:
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        for result in results.rows:
             if result.status != "missing":
-                pages.write_feedback(results, result)
                 page = results.folder.feedback(result.record.student, results.name)
+                write(page, pages.feedback_page(results, result))
                 owner = result.record.feedback_name or result.record.student
                 archive.write(page, f"{owner}/{page.name}")
-    draft.replace(path)

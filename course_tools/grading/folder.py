@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from course_tools.errors import CourseError
+from course_tools.files import write
 from course_tools.grading.rebuild import Note
 
 CONFIG = """\
@@ -87,8 +88,9 @@ class Folder:
         if not self.assignments():
             raise CourseError(f"{self.root} holds no grades. Run `course grade`, or pass --out.")
 
-    def students(self, name: str) -> list[str]:
-        return sorted(path.stem for path in self.root.glob(f"records/{name}/*.json"))
+    def records(self, name: str) -> list[Record]:
+        students = sorted(path.stem for path in self.root.glob(f"records/{name}/*.json"))
+        return [self.record(student, name) for student in students]
 
     def record(self, student: str, name: str) -> Record:
         path = self.record_path(student, name)
@@ -129,14 +131,3 @@ class Folder:
             raise CourseError(
                 f"Another command is using {self.root}. Wait for it to end."
             ) from None
-
-
-def write(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that a run that is killed leaves none half written."""
-    data = content.encode() if isinstance(content, str) else content
-    if path.exists() and path.read_bytes() == data:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(".draft")
-    draft.write_bytes(data)
-    draft.replace(path)

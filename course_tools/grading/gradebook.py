@@ -1,21 +1,22 @@
-"""Write to nbgrader's gradebook through its own model, in one transaction for each submission.
+"""Use nbgrader's gradebook through its own model, with one transaction for each submission.
 
 Its preprocessors commit once for each cell, which costs more than running the tests.
 """
 
 import json
+from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR
 from sqlalchemy import create_engine, text
 from sqlalchemy.exc import DatabaseError
+from sqlalchemy.orm import contains_eager
 
 from course_tools.errors import CourseError
+from course_tools.files import replacing
 from course_tools.grading.assignment import Assignment, Cell
 from course_tools.grading.rebuild import is_blank
 from course_tools.grading.runner import Outcome
@@ -24,24 +25,27 @@ from course_tools.grading.runner import Outcome
 def open_gradebook(root: Path) -> api.Gradebook:
     path = root / "gradebook.db"
     if not path.exists():
-        # nbgrader would need `alembic` on the PATH, and if killed would leave half a database.
-        draft = path.with_name(".gradebook.draft")
-        draft.unlink(missing_ok=True)
-        engine = create_engine(f"sqlite:///{draft}")
-        with engine.begin() as connection:
-            api.Base.metadata.create_all(connection)
-            MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
-            for table in ("grade", "comment"):  # or each look-up would read the whole class
-                connection.execute(text(f"CREATE INDEX {table}_owner ON {table} (notebook_id)"))
-            connection.execute(
-                text("CREATE INDEX work_owner ON submitted_notebook (assignment_id)")
-            )
-        engine.dispose()
-        draft.replace(path)
+        with replacing(path) as draft:
+            create_gradebook(draft)
     try:
         return api.Gradebook(f"sqlite:///{path}")
     except DatabaseError as error:
         raise CourseError(f"{path} cannot be opened: {error.orig}.") from None
+
+
+def create_gradebook(path: Path) -> None:
+    """nbgrader would need `alembic` on the PATH, and if killed would leave half a database."""
+    from alembic.runtime.migration import MigrationContext  # slow, and needed only once
+    from alembic.script import ScriptDirectory
+
+    engine = create_engine(f"sqlite:///{path}")
+    with engine.begin() as connection:
+        api.Base.metadata.create_all(connection)
+        MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+        for table in ("grade", "comment"):  # or each look-up would read the whole class
+            connection.execute(text(f"CREATE INDEX {table}_owner ON {table} (notebook_id)"))
+        connection.execute(text("CREATE INDEX work_owner ON submitted_notebook (assignment_id)"))
+    engine.dispose()
 
 
 def register(book: api.Gradebook, name: str, assignment: Assignment) -> None:
@@ -87,10 +91,23 @@ def sync_cells(
         book.db.delete(row)
 
 
-def find_work(book: api.Gradebook, name: str, student: str) -> api.SubmittedNotebook | None:
+def works(book: api.Gradebook, name: str, *conditions: Any) -> dict[str, api.SubmittedNotebook]:
+    """Return an assignment's submissions, by student."""
     query = book.db.query(api.SubmittedNotebook).join(api.SubmittedAssignment).join(api.Assignment)
-    query = query.filter(api.Assignment.name == name, api.SubmittedAssignment.student_id == student)
-    return query.first()
+    query = query.filter(api.Assignment.name == name, *conditions)
+    found = query.options(contains_eager(api.SubmittedNotebook.assignment))
+    return {work.assignment.student_id: work for work in found}
+
+
+def read_entries(book: api.Gradebook, name: str, *columns: Any) -> dict[str, dict[str, Any]]:
+    """Return these columns of a whole class's grades or comments, by submission and grade id."""
+    model = columns[0].class_
+    query = book.db.query(model.notebook_id, api.BaseCell.name, *columns).select_from(model)
+    query = query.join(api.BaseCell).join(api.Notebook).filter(api.Notebook.name == name)
+    entries: dict[str, dict[str, Any]] = defaultdict(dict)
+    for row in query:
+        entries[row.notebook_id][row.name] = row
+    return entries
 
 
 def by_cell[Row](
@@ -113,7 +130,7 @@ def save_scores(
     resubmitted: bool,
 ) -> None:
     """Set the automatic scores. Marks and comments stay, flagged if they may be out of date."""
-    work = find_work(book, name, student)
+    work = works(book, name, api.SubmittedAssignment.student_id == student).get(student)
     if work is None:
         book.update_or_create_student(student)
         with book.db.no_autoflush:

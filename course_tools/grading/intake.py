@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import count, groupby
 
+from course_tools.files import write
 from course_tools.grading.assignment import Assignment
 from course_tools.grading.downloads import File
-from course_tools.grading.folder import Folder, Record, write
+from course_tools.grading.folder import Folder, Record
 from course_tools.grading.lms import Attempt, Submitter
 from course_tools.grading.notebooks import OtherAssignment, Unreadable, read_cells
 from course_tools.grading.people import pair, student_id
@@ -20,7 +21,7 @@ def take_in(
     submitters: list[Submitter],
     roster: Sheet | None,
 ) -> None:
-    records = [folder.record(student, name) for student in folder.students(name)]
+    records = folder.records(name)
     if roster:
         records = apply_roster(folder, name, records, roster)
     has_roster = any(record.on_roster for record in records)

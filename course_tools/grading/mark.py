@@ -4,10 +4,9 @@ import contextlib
 
 from jupyter_server.serverapp import ServerApp
 
-from course_tools.grading import pages
 from course_tools.grading.folder import Folder
 from course_tools.grading.gradebook import open_gradebook
-from course_tools.grading.results import Results, write_grades
+from course_tools.grading.publish import publish
 
 
 def mark(folder: Folder, port: int | None, browser: bool) -> None:
@@ -34,7 +33,5 @@ def mark(folder: Folder, port: int | None, browser: bool) -> None:
         )
         server.start()
     with folder.locked(), open_gradebook(folder.root) as book:
-        write_grades(folder, book)
-        for name in folder.assignments():
-            pages.write_report(Results(folder, book, name))
+        publish(folder, book)
     print(f"Updated {folder.root / 'grades.csv'}. Next: course export")

@@ -8,12 +8,10 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
-from nbgrader import api
 
+from course_tools.files import write
 from course_tools.grading.assignment import question_of
-from course_tools.grading.folder import write
-from course_tools.grading.gradebook import by_cell, find_work
-from course_tools.grading.results import Result, Results, sum_by_question
+from course_tools.grading.results import Result, Results, sum_by_question, sum_if_marked
 from course_tools.grading.sheets import as_cell
 
 TEMPLATES = Environment(
@@ -24,29 +22,17 @@ HEADING = re.compile(r"^##+ +(.+?)(?: \(\d+ points?.*\))?$", re.MULTILINE)
 
 
 def feedback_page(results: Results, result: Result) -> str:
-    student, sections, comments = result.record.student, [], {}
+    student, sections = result.record.student, []
     if result.auto_score is not None:
         notebook = json.loads(results.folder.autograded(student, results.name).read_bytes())
         sections = split_into_sections(notebook["cells"])
-        comments = by_cell(
-            results.book, api.Comment, find_work(results.book, results.name, student)
-        )
     for section in sections:
         graded = [cell["id"] for cell in section["cells"] if cell["id"] in results.points]
-        scores = [result.scores[cell] for cell in graded]
         section["points"] = sum(results.points[cell] for cell in graded)
-        section["score"] = None if None in scores else sum(score or 0 for score in scores)
+        section["score"] = sum_if_marked(result.scores[cell] for cell in graded)
     return TEMPLATES.get_template("feedback.html").render(
-        results=results,
-        result=result,
-        sections=sections,
-        comments={cell: comment.manual_comment for cell, comment in comments.items()},
+        results=results, result=result, sections=sections, comments=results.comments.get(student)
     )
-
-
-def write_feedback(results: Results, result: Result) -> None:
-    path = results.folder.feedback(result.record.student, results.name)
-    write(path, feedback_page(results, result))
 
 
 def split_into_sections(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -72,14 +58,11 @@ def split_into_sections(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [section for section in sections if section["cells"]]
 
 
-def write_report(results: Results) -> Counter[str]:
-    """Write the class report, and return how many students have each status."""
-    statuses: Counter[str] = Counter()
+def write_report(results: Results) -> None:
     scores, to_review, unmarked = [], [], 0
     earned: dict[str, list[float]] = defaultdict(list)
     mistakes: dict[str, Counter[str]] = defaultdict(Counter)
-    for result in results:
-        statuses[result.status] += 1
+    for result in results.rows:
         if result.status != "graded":
             to_review.append((result.record.student, result.status, result.note))
         if result.auto_score is not None:
@@ -100,10 +83,11 @@ def write_report(results: Results) -> Counter[str]:
             "mistakes": sorted(mistakes[question].items(), key=lambda m: (-m[1], m[0]))[:3],
         }
         for question, points in sum_by_question(results.points).items()
+        if points is not None
     ]
     page = TEMPLATES.get_template("report.html").render(
         results=results,
-        statuses=statuses,
+        statuses=results.statuses,
         unmarked=unmarked,
         median=statistics.median(scores) if scores else None,
         bins=histogram(scores, results.auto_max),
@@ -111,7 +95,6 @@ def write_report(results: Results) -> Counter[str]:
         to_review=to_review,
     )
     write(results.folder.report(results.name), page)
-    return statuses
 
 
 def histogram(scores: list[float], maximum: float) -> list[tuple[str, int]]:

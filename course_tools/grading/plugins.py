@@ -17,8 +17,9 @@ from course_tools.errors import CourseError
 from course_tools.grading import confine, pages
 from course_tools.grading.autograded import inert
 from course_tools.grading.folder import Folder
-from course_tools.grading.grade import Grader, load_assignment
 from course_tools.grading.gradebook import open_gradebook
+from course_tools.grading.grader import Grader, load_assignment
+from course_tools.grading.publish import publish
 from course_tools.grading.results import Results
 from course_tools.release import student_version
 
@@ -67,7 +68,7 @@ class GradeSubmission(Step):
             if grader.settings.confined:
                 confine.require_confinement([folder.course / "solutions", folder.root])
             grader.catch_up(also=[student])
-            grader.publish()
+            publish(folder, book, name)
         if not folder.autograded(student, name).exists():
             raise CourseError(folder.record(student, name).problem)
         return nbformat.read(folder.autograded(student, name), as_version=4), resources

@@ -1,29 +1,20 @@
 """Where each student stands, from the records and the gradebook as they are now."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from nbgrader import api
+from nbgrader.plugins import LateSubmissionPlugin
 
+from course_tools.grading import gradebook
 from course_tools.grading.assignment import question_of
-from course_tools.grading.folder import Folder, Record, write
-from course_tools.grading.gradebook import by_cell, find_work
+from course_tools.grading.folder import Folder, Record
 from course_tools.grading.late import late_plugin
 from course_tools.grading.rebuild import Note
-from course_tools.grading.sheets import as_cell, to_csv
-
-COLUMNS = [
-    "student_id",
-    "assignment",
-    "status",
-    "auto_score",
-    "auto_max",
-    "manual_score",
-    "total",
-    "note",
-]
+from course_tools.grading.sheets import as_cell
 
 
 @dataclass
@@ -53,51 +44,69 @@ class Result:
     def note(self) -> str:
         return " ".join(note.text for note in self.notes + self.private_notes)
 
-    @property
+    @cached_property
     def by_question(self) -> dict[str, float | None]:
         return sum_by_question(self.scores)
 
 
-def sum_by_question[Score: (float, float | None)](scores: dict[str, Score]) -> dict[str, Score]:
-    totals: dict[str, Score] = {}
+def sum_if_marked(scores: Iterable[float | None]) -> float | None:
+    total = 0.0
+    for score in scores:
+        if score is None:
+            return None
+        total += score
+    return total
+
+
+def sum_by_question(scores: Mapping[str, float | None]) -> dict[str, float | None]:
+    parts = defaultdict(list)
     for cell, score in scores.items():
-        so_far = totals.get(question_of(cell), 0.0)
-        totals[question_of(cell)] = None if so_far is None or score is None else so_far + score  # type: ignore[assignment]
-    return totals
+        parts[question_of(cell)].append(score)
+    return {question: sum_if_marked(own) for question, own in parts.items()}
 
 
 class Results:
-    """One assignment's results."""
+    """One assignment's results, as they stood when this was made."""
 
     def __init__(self, folder: Folder, book: api.Gradebook, name: str) -> None:
         self.folder, self.book, self.name = folder, book, name
         self.settings = folder.settings(name)
         self.points = self.settings.tests | self.settings.by_hand
         self.auto_max, self.maximum = sum(self.settings.tests.values()), sum(self.points.values())
-        self.late_plugin = late_plugin(folder, self.settings)
+        self.works = gradebook.works(book, name)
+        grade = api.Grade
+        self.grades = gradebook.read_entries(
+            book, name, grade.auto_score, grade.manual_score, grade.score, grade.needs_manual_grade
+        )
 
-    def __iter__(self) -> Iterator[Result]:
-        students, declarers = self.folder.students(self.name), defaultdict(list)
-        for student in students:
-            declared = self.folder.record(student, self.name).declared_id
-            declarers[declared.strip().casefold()].append(student)
-        for student in students:
-            result = self.of(self.folder.record(student, self.name))
-            if declared := result.record.declared_id.strip():
-                others = [other for other in declarers[declared.casefold()] if other != student]
-                named = ", ".join(others[:5]) + (" and others" if len(others) > 5 else "")
-                shared = f"The declared student_id {declared!r} was also declared by {named}."
-                result.private_notes.append(
-                    Note(shared, True) if others else Note(f"Declared student_id {declared!r}.")
-                )
-            yield result
-        self.book.db.commit()
+    @cached_property
+    def rows(self) -> list[Result]:
+        rows = [self.of(record) for record in self.folder.records(self.name)]
+        note_declared_ids(rows)
+        return rows
+
+    @property
+    def statuses(self) -> Counter[str]:
+        return Counter(result.status for result in self.rows)
+
+    @cached_property
+    def comments(self) -> dict[str, dict[str, str | None]]:
+        """The instructor's comments, by student and grade id."""
+        entries = gradebook.read_entries(self.book, self.name, api.Comment.manual_comment)
+        return {
+            student: {cell: row.manual_comment for cell, row in entries[work.id].items()}
+            for student, work in self.works.items()
+        }
+
+    @cached_property
+    def late_plugin(self) -> LateSubmissionPlugin:
+        return late_plugin(self.folder, self.settings)
 
     def of(self, record: Record) -> Result:
         result = Result(record)
         if record.on_roster is False:
             result.private_notes.append(Note("Not on the roster.", review=True))
-        work = find_work(self.book, self.name, record.student)
+        work = self.works.get(record.student)
         if work is None or not record.work:
             result.notes += [Note(record.problem)] if record.problem else []
             return result
@@ -111,14 +120,13 @@ class Results:
         return result
 
     def add_scores(self, result: Result, work: api.SubmittedNotebook) -> None:
-        grades = by_cell(self.book, api.Grade, work)
+        grades = self.grades[work.id]
         for cell in self.points:
             grade = grades[cell]
             is_unmarked = grade.manual_score is None and grade.auto_score is None
             result.scores[cell] = None if is_unmarked else grade.score
         result.auto_score = sum(result.scores[cell] or 0 for cell in self.settings.tests)
-        marks = [result.scores[cell] for cell in self.settings.by_hand]
-        result.manual_score = None if None in marks else sum(mark or 0 for mark in marks)
+        result.manual_score = sum_if_marked(result.scores[cell] for cell in self.settings.by_hand)
         marked = {cell: grade for cell, grade in grades.items() if grade.manual_score is not None}
         if stale := ", ".join(cell for cell, grade in marked.items() if grade.needs_manual_grade):
             text = f"Changed after it was marked; the manual marks were kept: {stale}."
@@ -132,7 +140,9 @@ class Results:
         if seconds := work.assignment.total_seconds_late:
             # Worked out afresh each time, since nbgrader's own figure ignores later marks.
             score = sum(score or 0 for score in result.scores.values())
-            penalty = self.late_plugin.late_submission_penalty(work.student.id, score, seconds)
+            penalty = self.late_plugin.late_submission_penalty(
+                result.record.student, score, seconds
+            )
             result.penalty = max(min(penalty or 0, score), 0)
             hours, minutes = divmod(math.ceil(seconds / 60), 60)
             cost = f", which costs {as_cell(result.penalty)} points" if result.penalty else ""
@@ -146,18 +156,15 @@ class Results:
         work.late_submission_penalty = result.penalty or None
 
 
-def write_grades(folder: Folder, book: api.Gradebook) -> None:
-    """Write grades.csv, with a row for each student and assignment."""
-    everything = [Results(folder, book, name) for name in folder.assignments()]
-    questions = list(dict.fromkeys(q for each in everything for q in sum_by_question(each.points)))
-
-    def rows() -> Iterator[list[str]]:
-        yield COLUMNS + [f"{q}_points" if q in COLUMNS else q for q in questions]
-        for results in everything:
-            for result in results:
-                auto_max = None if result.auto_score is None else results.auto_max
-                row = [result.record.student, results.name, result.status, result.auto_score]
-                row += [auto_max, result.manual_score, result.total, result.note]
-                yield [as_cell(cell) for cell in [*row, *map(result.by_question.get, questions)]]
-
-    write(folder.root / "grades.csv", to_csv(rows()))
+def note_declared_ids(rows: list[Result]) -> None:
+    declarers = defaultdict(set)
+    for result in rows:
+        declarers[result.record.declared_id.strip().casefold()].add(result.record.student)
+    for result in rows:
+        if declared := result.record.declared_id.strip():
+            others = sorted(declarers[declared.casefold()] - {result.record.student})
+            named = ", ".join(others[:5]) + (" and others" if len(others) > 5 else "")
+            shared = f"The declared student_id {declared!r} was also declared by {named}."
+            result.private_notes.append(
+                Note(shared, True) if others else Note(f"Declared student_id {declared!r}.")
+            )

@@ -4,22 +4,22 @@ import re
 
 from course_tools.errors import CourseError
 from course_tools.grading.people import pair
-from course_tools.grading.results import Result
+from course_tools.grading.results import Results
 from course_tools.grading.sheets import Sheet, as_cell, is_points_row, simplified, to_csv
 
 
-def fill_in(
-    sheet: Sheet, grades: dict[str, tuple[float, list[Result]]], heading: str | None
-) -> str:
-    """`grades` gives each assignment's maximum and results. A cell with no total is left alone."""
+def fill_in(sheet: Sheet, assignments: list[Results], heading: str | None) -> str:
+    """Return the sheet with each assignment's totals. A cell with no total is left alone."""
     if not sheet.is_moodle and sheet.headings[:2] != ["student", "id"]:
         raise CourseError(
             "That is neither a Canvas gradebook, whose first columns are Student and ID, nor a "
             "Moodle grading worksheet, whose first is Identifier."
         )
-    if len(grades) > 1 and (sheet.is_moodle or heading):
-        raise CourseError(f"Name the assignment to fill in. Choose from: {', '.join(grades)}.")
-    for name, (maximum, results) in grades.items():
+    if len(assignments) > 1 and (sheet.is_moodle or heading):
+        names = ", ".join(each.name for each in assignments)
+        raise CourseError(f"Name the assignment to fill in. Choose from: {names}.")
+    for each in assignments:
+        name, maximum, results = each.name, each.maximum, each.rows
         if sheet.is_moodle:
             column, out_of = moodle_column(sheet, heading)
         else:

@@ -9,7 +9,7 @@ from classroom import NAME, WRONG, instructor_cells, question
 from course_tools.errors import CourseError
 from course_tools.grading import downloads, lms
 from course_tools.grading.folder import Folder
-from course_tools.grading.grade import load_assignment
+from course_tools.grading.grader import load_assignment
 from course_tools.grading.intake import take_in
 from course_tools.grading.sheets import read_sheet
 
@@ -57,11 +57,9 @@ def file_away(room, source, roster=None):
     with downloads.open_download(source, skip=room.out) as files:
         who, _ = lms.submitters(files, None if source.is_dir() else source.stem)
         take_in(folder, NAME, load_assignment(room.course, NAME), who, sheet)
-    paths = {student: folder.submitted(student, NAME) for student in folder.students(NAME)}
-    return (
-        {student: folder.record(student, NAME) for student in paths},
-        {student: path.read_bytes() for student, path in paths.items() if path.exists()},
-    )
+    records = {record.student: record for record in folder.records(NAME)}
+    paths = {student: folder.submitted(student, NAME) for student in records}
+    return records, {student: path.read_bytes() for student, path in paths.items() if path.exists()}
 
 
 @pytest.mark.parametrize("wrapper", ["", "download/"])

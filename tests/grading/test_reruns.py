@@ -91,7 +91,7 @@ def test_a_kill_between_the_gradebook_and_the_record_loses_nothing(room, monkeyp
     room.grade()
     room.hand_in("ann", room.work(**WRONG))
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("course_tools.grading.grade.graded_notebook", None)
+        patch.setattr("course_tools.grading.grader.graded_notebook", None)
         room.grade()
     room.hand_in("ann", room.work())  # the very file that the record describes
     assert room.grade()["ann"]["auto_score"] == FULL
