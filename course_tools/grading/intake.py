@@ -35,7 +35,8 @@ def take_in(
         if i in pairs:
             record = records[pairs[i]]
         else:
-            record = Record(unused_id(who.label, taken), on_roster=False if has_roster else None)
+            student = unused_id(who.label, taken)
+            record = Record(student, ids=[student], on_roster=False if has_roster else None)
         record.key = record.key or who.key
         record.feedback_name = who.feedback_name or record.feedback_name
         add_aliases(record, who.ids, who.names)
@@ -84,20 +85,23 @@ def file_work(
     newest_first = sorted(who.attempts, key=lambda attempt: attempt.order, reverse=True)
     if newest_first and is_older(newest_first[0], record):
         return
-    for _, group in groupby(newest_first, key=lambda attempt: attempt.order):
+    # Canvas numbers each file of one attempt apart, so only a time marks an attempt's end.
+    for _, group in groupby(newest_first, key=lambda attempt: attempt.time):
         attempts = list(group)
-        chosen = choose(assignment, attempts, problems)
-        if chosen and not is_older(chosen[0], record):
+        if is_older(attempts[0], record):
+            break
+        if chosen := choose(assignment, attempts, problems):
             attempt, data, record.file_notes = chosen
-            record.attempt, record.marked_late = attempt.order, attempt.late
+            # A file that came some other way sorts just after the attempt that it replaces.
+            after = record.attempt and record.attempt.removesuffix("+") + "+"
+            record.attempt, record.marked_late = attempts[0].order or after, attempt.late
             write(folder.submitted(record.student, name), data)
             if attempt.time:
                 write(folder.timestamp(record.student, name), attempt.time)
             else:
                 folder.timestamp(record.student, name).unlink(missing_ok=True)
             break
-        # Canvas numbers each file of one attempt apart, so only a time marks an attempt's end.
-        if not chosen and not problems and (attempts[0].time or attempts[-1] is newest_first[-1]):
+        if not problems:
             names = ", ".join(attempt.file.name for attempt in attempts[:3])
             problems.append(f"No notebook was handed in, only {names}.")
     if who.attempts:
@@ -112,7 +116,7 @@ def is_older(attempt: Attempt, record: Record) -> bool:
 def choose(
     assignment: Assignment, attempts: list[Attempt], problems: list[str]
 ) -> tuple[Attempt, bytes, list[Note]] | None:
-    """Of files handed in together, return the notebook with the most answers."""
+    """Of files handed in together, return the first notebook with the most answers."""
     best, most, versions = None, -1, set()
     damaged: list[str] = []
     unrelated: list[str] = []

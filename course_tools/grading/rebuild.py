@@ -109,7 +109,9 @@ class Matcher:
                 guess = len(filled) > 1
                 self.note("Lost its label, and was found by name or position", place, review=guess)
                 copies = strays
-        if not copies:
+        if not filled and cell.kind == "written" and (filled := self.longer_copies(place - 1)):
+            self.note("Seems to be answered in the cell of its question", place, review=True)
+        if not copies and not filled:
             self.note("No answer cell was found", place, review=True)
             return ""
         # Earlier copies stay as the student's own cells: one may be half of a cell that was split.
@@ -142,6 +144,17 @@ class Matcher:
             elif after_question and self.saved[index].is_code == (cell.kind == "answer"):
                 following.append(index)
         return following
+
+    def longer_copies(self, place: int) -> list[int]:
+        """Find a question that was typed into, which only some editors prevent."""
+        ours = self.released[place]
+        return [
+            index
+            for index, saved in enumerate(self.saved)
+            if self.cells[place].kind == "text"
+            and ({saved.grade_id, saved.cell_id} - {""}) & {ours.grade_id, ours.cell_id}
+            and len(squeezed(saved.source)) > len(squeezed(ours.source))
+        ]
 
     def check_read_only(self) -> None:
         furthest = -1

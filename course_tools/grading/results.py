@@ -1,6 +1,7 @@
 """Where each student stands, from the records and the gradebook as they are now."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -82,6 +83,7 @@ class Results:
     @cached_property
     def rows(self) -> list[Result]:
         rows = [self.of(record) for record in self.folder.records(self.name)]
+        note_namesakes(rows)
         note_declared_ids(rows)
         return rows
 
@@ -154,6 +156,16 @@ class Results:
             text = "No late penalty was applied, because the download gives no time."
             result.private_notes.append(Note(text, review=result.record.marked_late))
         work.late_submission_penalty = result.penalty or None
+
+
+def note_namesakes(rows: list[Result]) -> None:
+    """Two students with one name get ids such as 'Wei Li' and 'Wei Li (2)', in any order."""
+    names = [re.sub(r" \(\d+\)$", "", result.record.student) for result in rows]
+    counts = Counter(names)
+    for result, name in zip(rows, names, strict=True):
+        if counts[name] > 1:
+            text = "Shares a name with another student, so their ids may swap between assignments."
+            result.private_notes.append(Note(text, review=True))
 
 
 def note_declared_ids(rows: list[Result]) -> None:

@@ -18,26 +18,8 @@ def fill_in(sheet: Sheet, assignments: list[Results], heading: str | None) -> st
     if len(assignments) > 1 and (sheet.is_moodle or heading):
         names = ", ".join(each.name for each in assignments)
         raise CourseError(f"Name the assignment to fill in. Choose from: {names}.")
-    for each in assignments:
-        name, maximum, results = each.name, each.maximum, each.rows
-        if sheet.is_moodle:
-            column, out_of = moodle_column(sheet, heading)
-        else:
-            column, out_of = canvas_column(sheet, heading, name, maximum)
-        scale = out_of / maximum if out_of and maximum else 1
-        rescaled = f", scaled from {maximum:g} to {out_of:g} points" if scale != 1 else ""
-        print(f"{name} goes in the column {sheet.header[column]!r}{rescaled}.")
-        pairs = pair([result.record for result in results], sheet.entries)
-        has_commas = sheet.is_moodle and "," in "".join(sheet.rows[0][column + 1 : column + 2])
-        for i, result in enumerate(results):
-            if result.total is not None and i in pairs:
-                text = as_cell(round(result.total * scale, 2))
-                sheet.entries[pairs[i]].cells[column] = (
-                    text.replace(".", ",") if has_commas else text
-                )
-        lost = [r.record.student for i, r in enumerate(results) if r.scores and i not in pairs]
-        if lost:
-            print(f"  Not found in the file, so enter these by hand: {', '.join(lost)}")
+    for results in assignments:
+        fill_column(sheet, results, heading)
     # Students choose their own names. Numbers, such as a grade of -1, stay as they are.
     rows = [sheet.header, *sheet.rows]
     return to_csv(
@@ -45,13 +27,43 @@ def fill_in(sheet: Sheet, assignments: list[Results], heading: str | None) -> st
     )
 
 
+def fill_column(sheet: Sheet, results: Results, heading: str | None) -> None:
+    name, maximum = results.name, results.maximum
+    if sheet.is_moodle:
+        column, out_of = moodle_column(sheet, heading)
+    else:
+        column, out_of = canvas_column(sheet, heading, name, maximum)
+    scale = (number(out_of) or maximum) / maximum if maximum else 1
+    rescaled = f", scaled from {maximum:g} to {maximum * scale:g} points" if scale != 1 else ""
+    print(f"{name} goes in the column {sheet.header[column]!r}{rescaled}.")
+    records = [result.record for result in results.rows]
+    # Canvas knows its own students by number, so one who has only the same name is someone else.
+    pairs = pair(
+        sheet.entries,
+        records,
+        may_match_by_name=lambda j: sheet.is_moodle or not records[j].key.startswith("canvas "),
+    )
+    for i, j in pairs.items():
+        if (total := results.rows[j].total) is not None:
+            text = as_cell(round(total * scale, 2))
+            sheet.entries[i].cells[column] = text.replace(".", ",") if "," in out_of else text
+    found = set(pairs.values())
+    lost = [r.record.student for j, r in enumerate(results.rows) if r.scores and j not in found]
+    if lost:
+        print(f"  Not found in the file, so enter these by hand: {', '.join(lost)}")
+
+
 def number(text: str) -> float | None:
     return float(text.replace(",", ".")) if re.fullmatch(r"-?\d+([.,]\d+)?", text) else None
 
 
+def titles(sheet: Sheet) -> list[str]:
+    """Return the headings without the number that Canvas adds to each."""
+    return [simplified(re.sub(r" \(\d+\)$", "", cell)) for cell in sheet.header]
+
+
 def named_column(sheet: Sheet, heading: str) -> int:
-    titles = [simplified(re.sub(r" \(\d+\)$", "", cell)) for cell in sheet.header]
-    for choices in (sheet.headings, titles):
+    for choices in (sheet.headings, titles(sheet)):
         if choices.count(simplified(heading)) == 1:
             return choices.index(simplified(heading))
     raise CourseError(
@@ -60,10 +72,10 @@ def named_column(sheet: Sheet, heading: str) -> int:
     )
 
 
-def moodle_column(sheet: Sheet, heading: str | None) -> tuple[int, float | None]:
+def moodle_column(sheet: Sheet, heading: str | None) -> tuple[int, str]:
     """Return the column of grades, and the maximum grade, which Moodle puts next to it."""
     constants = {
-        column: number(values[0])
+        column: values[0]
         for column, values in enumerate(zip(*sheet.rows, strict=False))
         if len(set(values)) == 1 and re.fullmatch(r"\d+[.,]\d+", values[0])
     }
@@ -72,29 +84,28 @@ def moodle_column(sheet: Sheet, heading: str | None) -> tuple[int, float | None]
     else:  # in another language
         column = min(constants) - 1
     if "maximumgrade" in sheet.headings:
-        return column, number(sheet.rows[0][sheet.headings.index("maximumgrade")])
-    return column, constants.get(column + 1)
+        return column, sheet.rows[0][sheet.headings.index("maximumgrade")]
+    return column, constants.get(column + 1, "")
 
 
-def canvas_column(
-    sheet: Sheet, heading: str | None, name: str, maximum: float
-) -> tuple[int, float | None]:
+def canvas_column(sheet: Sheet, heading: str | None, name: str, maximum: float) -> tuple[int, str]:
     """Return the assignment's column and its points possible, adding a column if it has none."""
     points = next(filter(is_points_row, sheet.rows), None)
     if points is None:
         sheet.rows.insert(0, points := ["Points Possible"] + [""] * (len(sheet.header) - 1))
-    title = simplified(name.partition("_")[2])
+    # "HW 3: Mundlak" is 03_mundlak's column, but "Bayesian Mundlak" is not.
+    title = re.compile(r"(\D*\d+)?" + simplified(name.partition("_")[2]))
     columns = [
         column
-        for column, text in enumerate(sheet.headings)
-        if title in text and "read only" not in points[column]
+        for column, text in enumerate(titles(sheet))
+        if title.fullmatch(text) and "read only" not in points[column]
     ]
     if heading or len(columns) > 1:
         columns = [named_column(sheet, heading or name)]
     if columns:
-        return columns[0], number(points[columns[0]])
+        return columns[0], points[columns[0]]
     print(f"No column is named after {name}, so Canvas will offer to add one. Or pass --column.")
     for row in sheet.rows:
         row[len(sheet.header) :] = [as_cell(maximum) if row is points else ""]
     sheet.header.append(name)
-    return len(sheet.header) - 1, maximum
+    return len(sheet.header) - 1, as_cell(maximum)

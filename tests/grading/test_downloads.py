@@ -4,7 +4,7 @@ import io
 import zipfile
 
 import pytest
-from classroom import NAME, WRONG, instructor_cells, question
+from classroom import NAME, RIGHT, WRONG, instructor_cells, question
 
 from course_tools.errors import CourseError
 from course_tools.grading import downloads, lms
@@ -70,15 +70,17 @@ def test_the_latest_attempt_counts(room, layout, wrapper):
     files |= {name: b"Name: Jane Doe (j_doe)\r\n" for name in others if name.endswith(".txt")}
     records, notebooks = file_away(room, room.zip({wrapper + k: v for k, v in files.items()}))
     assert notebooks == {student: bytes(room.work())} and list(records) == [student]
-    assert not records[student].problem and not records[student].file_notes
+    assert not records[student].problem
+    # Canvas does not say which files were handed in together, so a person should look.
+    assert bool(records[student].file_notes) == layout.startswith("canvas")
     assert records[student].marked_late == ("LATE" in latest)
 
 
 def test_a_damaged_latest_attempt_falls_back_and_an_old_download_changes_nothing(room):
-    old = {"doejane_41_1_hw.ipynb": room.work(**WRONG)}
-    files = old | {"doejane_41_2_hw.ipynb": room.work(), "doejane_41_3_hw.ipynb": b""}
-    records, notebooks = file_away(room, room.zip(files))
-    assert "is empty" in records["41"].problem and notebooks["41"] == bytes(room.work())
+    first, second, third = (f"HW_jd_attempt_2027-01-0{day}-08-00-00_hw.ipynb" for day in "123")
+    old = {first: room.work(**WRONG)}
+    records, notebooks = file_away(room, room.zip(old | {second: room.work(), third: b""}))
+    assert "is empty" in records["jd"].problem and notebooks["jd"] == bytes(room.work())
     assert file_away(room, room.zip(old)) == (records, notebooks)
 
 
@@ -186,3 +188,25 @@ def test_bad_arguments_name_the_choices(room, capsys):
 def test_a_roster_of_the_lms_numbers_alone(room):
     source = room.zip({"Jane Doe_41_assignsubmission_file/a.ipynb": room.work()})
     assert list(file_away(room, source, "id\n41\n42")[1]) == ["41"]
+
+
+def test_a_blank_copy_beside_the_work_in_canvas_does_not_displace_it(room):
+    blank = room.work(**dict.fromkeys(RIGHT))
+    source = room.zip({"doejane_41_7_hw.ipynb": room.work(), "doejane_41_8_original.ipynb": blank})
+    assert file_away(room, source)[1] == {"41": bytes(room.work())}
+
+
+def test_a_file_sent_by_email_outlasts_the_old_download_but_not_a_new_attempt(room):
+    download = {"doejane_41_7_hw.ipynb": room.work(**WRONG), "doejane_41_8_a.pdf": b""}
+    file_away(room, room.zip(download))
+    room.hand_in("41", room.work())
+    file_away(room, room.inbox)
+    assert file_away(room, room.zip(download))[1] == {"41": bytes(room.work())}
+    newer = room.work(best="best = 'c'")
+    assert file_away(room, room.zip({"doejane_41_9_hw.ipynb": newer}))[1] == {"41": bytes(newer)}
+
+
+def test_a_file_named_by_a_students_id_is_theirs(room):
+    file_away(room, room.zip({"Jane Doe_5_assignsubmission_file/a.ipynb": room.work(**WRONG)}))
+    room.hand_in("Jane Doe", room.work())
+    assert file_away(room, room.inbox)[1] == {"Jane Doe": bytes(room.work())}

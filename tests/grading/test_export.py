@@ -89,3 +89,36 @@ def test_late_work_is_flagged_and_a_penalty_is_optional(room):
     config = 'get_config().LateSubmissionPlugin.penalty_method = "zero"'
     (room.course / "nbgrader_config.py").write_text(config)
     assert standing("--late-penalty", 0)[1:] == [("10", "graded"), ("0", "graded")]
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_ours"),
+    [("HW 1: Means (8)", True), ("Weighted means (8)", False), ("Means quiz (8)", False)],
+)
+def test_another_assignments_column_is_left_alone(term, heading, is_ours):
+    (term.root / "canvas.csv").write_text(CANVAS.replace("Means (8)", heading))
+    assert term.run("export", NAME, "--lms", term.root / "canvas.csv") == 0
+    jane = read_csv(term.out / "export" / "canvas_upload.csv")[1]
+    assert (jane[heading], jane.get(NAME)) == (("19", None) if is_ours else ("", "9.5"))
+
+
+@pytest.mark.parametrize(("points", "grade"), [("11,00", "9,5"), ("11.00", "9.5")])
+def test_a_grade_is_written_as_the_file_writes_numbers(term, points, grade):
+    (term.root / "canvas.csv").write_text(CANVAS.replace("22,00", points))
+    assert term.run("export", NAME, "--lms", term.root / "canvas.csv") == 0
+    assert read_csv(term.out / "export" / "canvas_upload.csv")[1]["Means (8)"] == grade
+
+
+def test_a_namesake_does_not_get_the_grade_of_one_who_left(term, capsys):
+    (term.root / "canvas.csv").write_text(CANVAS.replace("Jane;41", "Jane;77"))
+    assert term.run("export", NAME, "--lms", term.root / "canvas.csv") == 0
+    assert read_csv(term.out / "export" / "canvas_upload.csv")[1]["Means (8)"] == ""
+    assert "by hand: 41" in capsys.readouterr().out
+
+
+def test_namesakes_are_flagged_since_their_ids_may_swap_between_assignments(room):
+    names = ["Wei Li_1", "Wei Li_2", "Ann Lee_3"]
+    rows = room.grade(
+        source=room.zip({f"{name}_assignsubmission_file/a.ipynb": room.work() for name in names})
+    )
+    assert [each for each in rows if rows[each]["status"] != "graded"] == ["Wei Li", "Wei Li (2)"]

@@ -114,3 +114,11 @@ def test_students_who_declare_one_id_are_all_flagged(tmp_path):
     assert [student for student in rows if rows[student]["status"] != "graded"] == ["ann", "cat"]
     assert "also declared by cat" in rows["ann"]["note"] and "'cd34'" in rows["bob"]["note"]
     assert "declared by" not in room.feedback("ann")
+
+
+def test_a_change_to_an_unlabelled_code_cell_regrades(room):
+    room.hand_in("ann", room.work(double="def double(x): return TWO * x"))
+    for two, score in [(3, "4"), (2, FULL)]:
+        setup, *rest = instructor_cells()
+        room.set_assignment([setup, new_code_cell(f"TWO = {two}", id="two"), *rest])
+        assert room.grade()["ann"]["auto_score"] == score

@@ -87,6 +87,10 @@ CASES = {
     "answers in markdown": (
         lambda work: work().edit("best", cell_type="markdown"), FULL, "needs_review", "code cell"
     ),
+    "answers in the prompt": (
+        lambda work: work(explain=None).edit("explain-prompt", source="## Explain why\nBecause."),
+        FULL, "needs_review", "cell of its question",
+    ),
     "no metadata": (lambda work: work().strip(), FULL, "graded", "cell id"),
     "no metadata or ids": (lambda work: work().strip(ids=True), FULL, "graded", "by name"),
     "exits": (lambda work: work().add("exit()\nraise SystemExit", "setup"), FULL, "graded", ""),
@@ -157,6 +161,7 @@ def test_columns(graded):
     assert list(row.values())[3:7] == ["4", "7", "", ""]
     assert list(row.values())[8:] == ["0", "3", "1", ""]
     assert graded.grades()["blank"]["total"] == "0"  # there is nothing to mark
+    assert graded.grades()["answers in the prompt"]["total"] == ""
 
 
 def test_any_file_name_and_any_id(graded):
