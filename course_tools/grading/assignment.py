@@ -72,9 +72,10 @@ class Assignment:
     @property
     def imports(self) -> list[str]:
         code = "\n".join(cell.source for cell in self.of_kind("given", "test"))
-        return list(dict.fromkeys(module or name for module, name in IMPORT.findall(code)))
+        named = [module or name for module, name in IMPORT.findall(code)]
+        return list(dict.fromkeys(named + (["nutpie"] if self.samples else [])))
 
-    @property
+    @cached_property
     def samples(self) -> bool:
         return any(SAMPLES.search(cell.source) for cell in self.of_kind("given", "answer", "test"))
 

@@ -19,7 +19,7 @@ from typing import NoReturn
 
 import course_lib
 from course_lib import datasets
-from course_tools.grading import student_side
+from course_tools.grading import compiler, student_side
 from course_tools.grading.confine import confine
 from course_tools.grading.limits import Limits
 from course_tools.grading.tester import Tester
@@ -35,6 +35,8 @@ def main() -> None:
     os.dup2(nowhere, 1)
     shell = student_side.make_shell()
     warm_up(settings["imports"])
+    if settings["readable"] and "nutpie" in settings["imports"]:
+        compiler.warm_up()
     os.dup2(nowhere, 2)
     if "role" in settings:
         become_child(settings, incoming, outgoing, shell)
@@ -106,6 +108,7 @@ def become_child(
         os.environ["TMPDIR"] = tempfile.tempdir = scratch
         if settings["readable"]:
             os.environ["HOME"] = scratch
+            compiler.move_cache(Path(scratch, ".numba"))
             try:
                 readable = [Path(path) for path in settings["readable"]]
                 confine(Path(scratch), readable, Limits(**settings["limits"]))

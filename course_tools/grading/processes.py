@@ -23,17 +23,6 @@ from course_tools.grading.limits import MESSAGE_BYTES, Limits, process_group
 from course_tools.grading.wire import Message
 
 CAN_FORK = sys.platform == "linux"  # macOS's numerical libraries do not survive a fork
-# These fix their cache folders when imported, and each confined student needs their own.
-COMPILERS = (
-    "pymc",
-    "pytensor",
-    "bambi",
-    "nutpie",
-    "numba",
-    "arviz",
-    "cl.bayes",
-    "course_lib.bayes",
-)
 ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "USER": "student",
@@ -44,7 +33,7 @@ ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
     # The rest make results the same from run to run, whatever the number of processors.
     "PYTHONHASHSEED": "0",
-    "PYTENSOR_FLAGS": "numba__fastmath=False",
+    "PYTENSOR_FLAGS": "numba__fastmath=False,cxx=",  # and numba is the only compiler
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
@@ -107,7 +96,6 @@ class Launcher:
             for package in confine.PACKAGES:
                 (links / package.name).symlink_to(package)
             readable = [str(path) for path in [links, *confine.readable_paths()]]
-            imports = [name for name in imports if not name.startswith(COMPILERS)]
             self.environment |= {
                 "HOME": str(self.root),
                 "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",

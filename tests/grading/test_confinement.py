@@ -194,6 +194,24 @@ def test_joblib_matplotlib_and_pyfixest_work():
     assert parallel.output.endswith("64\n") and len(plot.figures) == 1 and not fit.error
 
 
+def test_students_who_sample_share_no_cache_and_no_memory():
+    sample = (
+        "import course_lib as cl, pymc as pm\n"
+        "with pm.Model() as model: pm.Normal('y', pm.Normal('m'), observed=[2.0, 4.0])\n"
+        "fit = cl.bayes.sample(model, seed=1)\n"
+        "import arviz; arviz.summary(fit); pm.sample_posterior_predictive(fit, model)\n"
+        "assert abs(fit.posterior['m'].mean() - 2) < 0.1 and os.listdir('.numba')"
+    )
+    with Launcher(["nutpie"], Limits(seconds=300), confined=True) as launcher:
+        assert run(launcher, sample)[0].error == ""
+        assert run(launcher, "print(os.listdir('.numba'))")[0].output == "[]\n"
+        assert_denied(launcher, f"os.listdir('{launcher.root}/.pytensor/numba')")
+        # A shared mapping, such as a lock, or an open file would be common to every child.
+        warm = psutil.Process(launcher.server.pid)
+        assert not [each for each in warm.memory_maps(grouped=False) if each.perms == "rw-s"]
+        assert not [each for each in warm.open_files() if each.fd > 2]
+
+
 def test_grading_refuses_where_it_cannot_confine(room, monkeypatch, capsys):
     room.hand_in("ann", room.work())
     command = room.command("grade", NAME, room.inbox)
