@@ -8,6 +8,10 @@ import yaml
 
 from course_tools.errors import CourseError
 
+JUPYTER_BOOK = """
+from course_tools.cli import skip_slow_import; skip_slow_import()
+from jupyter_book.cli.main import main; main()
+"""
 RERUN_CHAPTERS = {
     "execute_notebooks": "force",
     "exclude_patterns": ["exercises/*/*"],
@@ -22,7 +26,7 @@ def build_book(course: Path, execute: bool = False) -> Path:
     student may have written in them.
     """
     # -P: use the installed packages, not copies that happen to be in the current folder.
-    jupyter_book = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
+    jupyter_book = [sys.executable, "-P", "-c", JUPYTER_BOOK]
     # --all: Sphinx reports a page's warnings only when it rereads that page.
     options = ["--all", "--warningiserror", "--keep-going", "--quiet"]
     if execute:

@@ -138,11 +138,17 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def skip_slow_import() -> None:
+    """Jupyter imports jsonschema, which spends over a second on an optional checker of IRIs.
+
+    No schema here asks for it, and None makes it look uninstalled.
+    """
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+
 def main(argv: list[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
-    # Jupyter imports jsonschema, which would spend over a second in building this optional checker
-    # of web addresses. No schema here asks for it, and None makes it look uninstalled.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    skip_slow_import()
     try:
         return args.run(args) or 0
     except (CourseError, OSError) as error:

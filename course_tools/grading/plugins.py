@@ -19,6 +19,7 @@ from course_tools.grading.autograded import inert
 from course_tools.grading.folder import Folder
 from course_tools.grading.gradebook import open_gradebook
 from course_tools.grading.grader import Grader, load_assignment
+from course_tools.grading.notebooks import read_cells
 from course_tools.grading.publish import publish
 from course_tools.grading.results import Results
 from course_tools.release import student_version
@@ -96,7 +97,8 @@ class ShowRubrics(Step):
         if "submission_id" not in resources:
             return nb, resources
         folder, name = folder_of(self.config), resources["assignment_id"]
-        ours = {cell.id: cell.source for cell in load_assignment(folder.course, name).cells}
+        solution = read_cells(layout.solution_path(folder.course, name).read_bytes())
+        ours = {cell.grade_id: cell.source for cell in solution}
         record = folder.record(resources["student"], name)
         notes = [record.problem, *(note.text for note in record.file_notes + record.notes)]
         cells = [aside("Grader's note", inert(note)) for note in notes if note]

@@ -16,18 +16,23 @@ def link_first_uses(app: Sphinx, page: nodes.document, page_name: str) -> None:
     if not page_name.startswith("chapters/"):
         return
     entries = app.env.get_domain("std").get_objects()
-    unlinked = {term: (doc, anchor) for term, _, kind, doc, anchor, _ in entries if kind == "term"}
+    places = {term: (doc, anchor) for term, _, kind, doc, anchor, _ in entries if kind == "term"}
+    if not places:
+        return
+    terms = sorted(places, key=len, reverse=True)  # of two that start together, the longer wins
+    any_term = re.compile(rf"(?<![\w-])(?:{'|'.join(map(_pattern, terms))})s?(?![\w-])")
     for text in [text for text in page.findall(nodes.Text) if _may_hold_a_link(text)]:
         pieces: list[nodes.Node] = []
-        rest = str(text)
-        while found := _first_term(rest, list(unlinked)):
-            term, match = found
-            link = make_refnode(app.builder, page_name, *unlinked.pop(term), nodes.Text(match[0]))
-            link["classes"].append("course-term")
-            pieces += [nodes.Text(rest[: match.start()]), link]
-            rest = rest[match.end() :]
+        prose, done = str(text), 0
+        for match in any_term.finditer(prose):
+            assert match.lastindex
+            if place := places.pop(terms[match.lastindex - 1], None):
+                link = make_refnode(app.builder, page_name, *place, nodes.Text(match[0]))
+                link["classes"].append("course-term")
+                pieces += [nodes.Text(prose[done : match.start()]), link]
+                done = match.end()
         if pieces:
-            text.parent.replace(text, [*pieces, nodes.Text(rest)])
+            text.parent.replace(text, [*pieces, nodes.Text(prose[done:])])
 
 
 def _may_hold_a_link(text: nodes.Text) -> bool:
@@ -40,12 +45,6 @@ def _may_hold_a_link(text: nodes.Text) -> bool:
     return False
 
 
-def _first_term(text: str, terms: list[str]) -> tuple[str, re.Match[str]] | None:
-    """Find the earliest term, or its plural. Of two that start together, the longer wins."""
-    found = []
-    for term in terms:
-        words = r"\s+".join(map(re.escape, term.split()))
-        case = re.IGNORECASE if term.islower() else re.NOFLAG  # so that ATE is not "ate"
-        if match := re.search(rf"(?<![\w-]){words}s?(?![\w-])", text, case):
-            found.append((term, match))
-    return min(found, key=lambda pair: (pair[1].start(), -pair[1].end()), default=None)
+def _pattern(term: str) -> str:
+    words = r"\s+".join(map(re.escape, term.split()))
+    return f"((?i:{words}))" if term.islower() else f"({words})"  # so that ATE is not "ate"
