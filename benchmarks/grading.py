@@ -84,7 +84,7 @@ def side_by_side(folder: Path, size: int) -> None:
 
 
 def scale(folder: Path, size: int) -> None:
-    print("| Submissions | Time | Each | CPU time each | Peak memory |")
+    print("| Submissions | Time | Each | CPU time each | Peak memory |\n|---|---|---|---|---|")
     for count in (size, 10 * size):
         write_class(folder / str(count), count)
         cost, scores = ours(folder / str(count))
