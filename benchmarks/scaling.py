@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import course_lib as cl
+from benchmarks.timing import print_table
 from course_lib.panels.events import TITLES
 
 
@@ -73,14 +74,6 @@ def peak_megabytes(job: Callable[[], object]) -> float:
     return peak / 1e6
 
 
-def print_table(columns: dict[str, dict[str, str]]) -> None:
-    table = pd.DataFrame(columns).fillna("refused")
-    print("| Estimator |", " | ".join(table.columns), "|\n|---" + "|---" * table.shape[1] + "|")
-    for name, row in table.iterrows():
-        print(f"| {name} |", " | ".join(row), "|")
-    print(flush=True)
-
-
 def main() -> None:
     shapes = {
         "1,000 rows": partial(make_panel, 1000, units_per_site=5),
@@ -91,19 +84,21 @@ def main() -> None:
         "and 30 regressors": partial(make_panel, 100_000, regressors=30),
     }
     print_table(
+        "Estimator",
         {
             shape: {name: f"{seconds(job, 2):.3f} s" for name, job in jobs(make()).items()}
             for shape, make in shapes.items()
-        }
+        },
     )
     print_table(
+        "Estimator",
         {
             f"{rows:,} rows": {
                 name: f"{seconds(job, 1):.2f} s, {peak_megabytes(job):,.0f} MB"
                 for name, job in jobs(make_panel(rows)).items()
             }
             for rows in (1_000_000, 10_000_000)
-        }
+        },
     )
 
 

@@ -3,6 +3,8 @@
 import timeit
 from collections.abc import Callable
 
+import pandas as pd
+
 
 def best_time(call: Callable[[], object], repeats: int = 3) -> float:
     """Return the shortest of several runs in seconds, after one to warm up imports and caches."""
@@ -23,3 +25,12 @@ def compare(
 ) -> None:
     """Print one row of a Markdown table: the job, both times, and how much faster ours is."""
     report(job, best_time(ours, repeats), peer_name, best_time(peer, repeats))
+
+
+def print_table(heading: str, columns: dict[str, dict[str, str]], missing: str = "refused") -> None:
+    """Print a Markdown table, given each column's entries by row."""
+    table = pd.DataFrame(columns).fillna(missing)
+    print(f"| {heading} |", " | ".join(table.columns), "|\n|---" + "|---" * table.shape[1] + "|")
+    for name, row in table.iterrows():
+        print(f"| {name} |", " | ".join(row), "|")
+    print(flush=True)
