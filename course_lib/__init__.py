@@ -9,55 +9,37 @@
 from importlib import import_module
 from typing import Any
 
-# Each public name, and the module that defines it. Modules load on first use, so that
-# `import course_lib` never waits for matplotlib or PyMC.
-_MODULE_OF = {
-    # Data and results
-    "load": "datasets",
-    "Estimate": "estimate",
-    # Grouped data and dummies
-    "collapse": "grouped",
-    "grouped_ols": "grouped",
-    "regression_weights": "weights",
-    # Mundlak and hierarchies
-    "mundlak": "mundlak_device",
-    "variance_components": "hierarchies",
-    # Bayesian models
-    "bayes": "bayes",
-    "compare_estimates": "comparison",
-    "tabulate_estimates": "comparison",
-    "simulate_group_confounding": "simulations.confounding",
-    # Panels and what two-way fixed effects estimates
-    "Panel": "panels.panel",
-    "bacon": "panels.decompositions",
-    "twfe_weights": "panels.decompositions",
-    "plot_bacon": "panels.decomposition_plots",
-    "plot_twfe_weights": "panels.decomposition_plots",
-    "simulate_staggered": "simulations.staggered",
-    # Event studies
-    "event_study": "panels.events",
-    # Monte Carlo and the counterexample
-    "monte_carlo": "replications",
-    "summarise_draws": "draws",
-    "plot_draws": "draws",
-    "solve_counterexample": "simulations.counterexample",
-    "simulate_sign_flip": "simulations.counterexample",
-    "sign_flip_study": "simulations.counterexample",
-    "mean_group": "unit_slopes",
-    # Instrumental variables
-    "iv": "instruments.estimator",
-    "simulate_iv": "simulations.instruments",
-    "simulate_compliance": "simulations.instruments",
-    # Choosing an estimator
-    "simulate_library_records": "simulations.records",
-    "capstone_data": "simulations.capstone",
-    # Teaching
-    "COLORS": "teaching.style",
-    "use_style": "teaching.style",
-    "dag": "teaching.graphs",
-    "slider": "teaching.sliders",
-    "self_check": "teaching.questions",
+# The public names, by module. A module loads on first use, so that `import course_lib` never
+# waits for matplotlib or PyMC.
+_NAMES = {
+    "datasets": ["load"],
+    "estimate": ["Estimate"],
+    "comparison": ["compare_estimates", "tabulate_estimates"],
+    "grouped": ["collapse", "grouped_ols"],
+    "weights": ["regression_weights"],
+    "mundlak_device": ["mundlak"],
+    "hierarchies": ["variance_components"],
+    "panels.panel": ["Panel"],
+    "panels.decompositions": ["bacon", "twfe_weights"],
+    "panels.plots": ["plot_bacon", "plot_twfe_weights"],
+    "panels.events": ["event_study"],
+    "replications": ["monte_carlo"],
+    "draws": ["summarise_draws", "plot_draws"],
+    "unit_slopes": ["mean_group"],
+    "instruments.estimator": ["iv"],
+    "bayes": ["bayes"],
+    "simulations.confounding": ["simulate_group_confounding"],
+    "simulations.staggered": ["simulate_staggered"],
+    "simulations.counterexample": ["solve_counterexample", "simulate_sign_flip", "sign_flip_study"],
+    "simulations.instruments": ["simulate_iv", "simulate_compliance"],
+    "simulations.records": ["simulate_library_records"],
+    "simulations.capstone": ["capstone_data"],
+    "teaching.style": ["COLORS", "use_style"],
+    "teaching.graphs": ["dag"],
+    "teaching.sliders": ["slider"],
+    "teaching.questions": ["self_check"],
 }
+_MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_MODULE_OF)
 
 

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from course_lib.estimate import estimates_and_intervals
+from course_lib.estimate import VALUES, estimates_and_intervals
 from course_lib.inputs import as_list, require_alpha
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-COLUMNS = ["estimate", "conf_low", "conf_high"]
 
 
 def tabulate_estimates(
@@ -29,16 +27,15 @@ def tabulate_estimates(
     [0.053, 0.04, 0.066]
     """
     require_alpha(alpha)
-    terms = as_list(terms)
+    terms = list(dict.fromkeys(as_list(terms)))
     tables = {label: _intervals(result, alpha) for label, result in results.items()}
     known = list(dict.fromkeys(term for table in tables.values() for term in table.index))
     for term in terms:
         if term not in known:
             raise ValueError(f"No model has a term {term!r}. Their terms include: {known[:20]}.")
-    rows = {
-        (t, label): table.reindex([t]).iloc[0] for t in terms for label, table in tables.items()
-    }
-    return pd.DataFrame(rows).T.rename_axis(["term", "model"])
+    table = pd.concat({label: rows.reindex(terms) for label, rows in tables.items()})
+    order = pd.MultiIndex.from_product([terms, results], names=["term", "model"])
+    return table.swaplevel().reindex(order)
 
 
 def compare_estimates(
@@ -90,7 +87,7 @@ def _intervals(result: Any, alpha: float) -> pd.DataFrame:
         parts = list(fitted)
     else:
         raise TypeError(f"Expected a fitted model or a posterior, not {type(result).__name__}.")
-    return pd.concat(parts, axis=1).set_axis(COLUMNS, axis=1)
+    return pd.concat(parts, axis=1).set_axis(VALUES, axis=1)
 
 
 def _draws_by_term(posterior: Any) -> pd.DataFrame:
@@ -102,7 +99,6 @@ def _draws_by_term(posterior: Any) -> pd.DataFrame:
         elif variable.ndim == 3:
             dim = variable.dims[-1]
             for label, draws in zip(variable[dim].values, variable.values.T, strict=True):
-                columns[label if name == "beta" and dim == "term" else f"{name}[{label}]"] = (
-                    draws.ravel()
-                )
+                term = label if (name, dim) == ("beta", "term") else f"{name}[{label}]"
+                columns[term] = draws.ravel()
     return pd.DataFrame(columns)

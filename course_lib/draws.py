@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from course_lib.estimate import VALUES
 from course_lib.inputs import as_list, require_choice
 
 if TYPE_CHECKING:
@@ -32,8 +33,43 @@ def summarise_draws(
     [1.0, 0.5, 1.0]
     """
     table, keys = _prepare(draws, truth, by)
-    summary = table.groupby(keys, sort=False, dropna=False, observed=True).apply(_measures)
-    return summary.astype({"reps": int, "failed": int})
+    table = table.reindex(columns=[*dict.fromkeys([*table, *VALUES])])
+    estimate, true_value = table["estimate"], table["_truth"]
+    error = estimate - true_value
+    covered = true_value.between(table["conf_low"], table["conf_high"]).astype(float)
+    studies = [table[key] for key in keys]
+    rows = {
+        "reps": table["_reps"],
+        "estimate": estimate,
+        "bias": error,
+        "spread": (estimate - estimate.groupby(studies, dropna=False).transform("mean")) ** 2,
+        "square": error**2,
+        "coverage": covered.mask(error.isna() | table["conf_low"].isna()),
+        "wrong_sign": (estimate * true_value < 0).where(error.notna() & (true_value != 0)),
+    }
+    groups = pd.DataFrame(rows, dtype=float).groupby(studies, sort=False, dropna=False)
+    mean, mcse, estimates = groups.mean(), groups.sem(), groups["estimate"]
+    sd, rmse = estimates.std(), np.sqrt(mean["square"])
+    return pd.DataFrame(
+        {
+            "reps": mean["reps"].astype(int),
+            "failed": mean["reps"].astype(int) - estimates.count(),
+            "mean": mean["estimate"],
+            "bias": mean["bias"],
+            "bias_mcse": mcse["bias"],
+            # The delta method: a square root's error is its square's, over twice the root.
+            "sd": sd,
+            "sd_mcse": mcse["spread"] / (2 * sd).replace(0, 1),
+            "rmse": rmse,
+            "rmse_mcse": mcse["square"] / (2 * rmse).replace(0, 1),
+            "coverage": mean["coverage"],
+            "coverage_mcse": mcse["coverage"],
+            "wrong_sign": mean["wrong_sign"],
+            "wrong_sign_mcse": mcse["wrong_sign"],
+            "median_bias": groups["bias"].median(),
+            "iqr": estimates.quantile(0.75) - estimates.quantile(0.25),
+        }
+    )
 
 
 def plot_draws(
@@ -113,34 +149,3 @@ def _true_values(draws: pd.DataFrame, truth: Truth) -> Any:
             raise ValueError(f"truth names none of the terms {terms}. Give a number instead.")
         return values
     return float(truth)
-
-
-def _measures(draws: pd.DataFrame) -> pd.Series:
-    reps = draws["_reps"].iloc[0]
-    good = draws.dropna(subset="estimate")
-    estimate, truth, n = good["estimate"], good["_truth"], len(good)
-    error = estimate - truth
-    low, high = good.reindex(columns=["conf_low", "conf_high"]).to_numpy().T
-    covered = truth.between(low, high).astype(float).mask(np.isnan(low) | truth.isna())
-    wrong_sign = (estimate * truth < 0).astype(float).where(truth.abs() > 0)
-    sd, rmse = estimate.std(), np.sqrt((error**2).mean())
-    return pd.Series(
-        {
-            "reps": reps,
-            "failed": reps - n,
-            "mean": estimate.mean(),
-            "bias": error.mean(),
-            "bias_mcse": error.sem(),
-            "sd": sd,
-            # The delta method: a square root's error is its square's, over twice the root.
-            "sd_mcse": ((estimate - estimate.mean()) ** 2).sem() / (2 * sd or 1),
-            "rmse": rmse,
-            "rmse_mcse": (error**2).sem() / (2 * rmse or 1),
-            "coverage": covered.mean(),
-            "coverage_mcse": covered.sem(),
-            "wrong_sign": wrong_sign.mean(),
-            "wrong_sign_mcse": wrong_sign.sem(),
-            "median_bias": error.median(),
-            "iqr": estimate.quantile(0.75) - estimate.quantile(0.25),
-        }
-    )

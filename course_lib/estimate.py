@@ -13,6 +13,8 @@ from course_lib.inputs import describe_dropped, require_alpha
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+VALUES = ["estimate", "conf_low", "conf_high"]  # what tables of several results hold for each
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Estimate:
@@ -20,7 +22,7 @@ class Estimate:
 
     `vcov` names the variance estimator. Tests and intervals use Student's t with `df` degrees
     of freedom, which is the normal distribution when `df` is infinite. `dropped` counts the rows
-    left out, by reason.
+    left out, by reason, and `remarks` say what else a reader of the table should know.
     """
 
     title: str
@@ -31,6 +33,7 @@ class Estimate:
     df: float = np.inf
     dropped: dict[str, int] = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def bse(self) -> pd.Series:
@@ -69,11 +72,11 @@ class Estimate:
         return ax
 
     def notes(self) -> list[str]:
-        """The lines shown under the table. Subclasses add their own."""
+        """The lines shown under the table."""
         notes = [f"Standard errors: {self.vcov}. Rows used: {self.nobs:,}."]
         if self.dropped:
             notes.append(f"Rows left out: {describe_dropped(self.dropped)}.")
-        return notes
+        return notes + self.remarks
 
     def __repr__(self) -> str:
         table = self.tidy().to_string(float_format=_show)

@@ -12,6 +12,7 @@ from formulaic import Formula
 from formulaic.errors import FormulaicError
 
 from course_lib.inputs import Sample, holds_numbers, select
+from course_lib.linear import side_by_side
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Design:
     X: np.ndarray
     terms: list[str]
     sample: Sample
+
+    def require_intercept(self, model: str) -> None:
+        if self.terms[0] != "Intercept":
+            raise ValueError(f"{model} needs its intercept. Remove the 0 or the -1.")
 
 
 def make_design(
@@ -42,6 +47,8 @@ def make_design(
     sample = select_variables(data, left, [right], numbers=numbers, labels=labels)
     outcome, y = evaluate_outcome(left, sample.rows)
     terms, X = evaluate(right, sample.rows)
+    if not terms:
+        raise ValueError("The model has no terms. Give it a regressor or an intercept.")
     return Design(outcome, y, X, terms, sample)
 
 
@@ -108,7 +115,7 @@ def term_names(part: str) -> set[str]:
 def evaluate(part: str, rows: pd.DataFrame) -> tuple[list[str], np.ndarray]:
     """Return the term names and the matrix for one side of a formula."""
     if plain := _plain_columns(part, rows):
-        return list(plain), np.array(list(plain.values())).T
+        return list(plain), side_by_side(*plain.values())
     try:
         with np.errstate(all="ignore"):  # log(0) is reported below, by name
             matrix = _parse(part).get_model_matrix(rows, na_action="ignore")

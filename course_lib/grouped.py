@@ -8,7 +8,8 @@ import pandas as pd
 from course_lib.estimate import Estimate
 from course_lib.formulas import Design, evaluate, make_design
 from course_lib.inputs import as_list, require_choice, select
-from course_lib.linear import least_squares, residual_df, sandwich, small_sample_factor
+from course_lib.linear import least_squares
+from course_lib.variance import Variance
 
 
 def collapse(data: pd.DataFrame, outcome: str, by: str | Sequence[str]) -> pd.DataFrame:
@@ -58,19 +59,15 @@ def grouped_ols(formula: str, cells: pd.DataFrame, vcov: str = "HC1") -> Estimat
 
     fit = least_squares(design.X, design.y, design.terms, weights=n)
     squares = within + n * fit.residuals**2
-    nobs = int(n.sum())
-    df = residual_df(nobs, len(design.terms))
-    if vcov == "iid":
-        cov = fit.bread * squares.sum() / df
-    else:
-        cov = sandwich(fit.root, design.X * np.sqrt(squares)[:, None])
-        cov *= small_sample_factor(nobs, len(design.terms), n_clusters=nobs)
+    variance, k = Variance(vcov, nobs=int(n.sum())), len(design.terms)
+    cov = variance.covariance(design.X @ fit.root, np.sqrt(squares), k)
+    df = variance.df(k)
     return Estimate(
         title=f"OLS from {len(n):,} cells: {formula}",
         params=pd.Series(fit.coef, index=design.terms),
-        cov=cov,
+        cov=fit.root @ cov @ fit.root.T,
         vcov=vcov,
-        nobs=nobs,
+        nobs=variance.nobs,
         df=df,
         dropped=dict(cells.attrs.get("dropped", {})),
         diagnostics={"cells": len(n), "residual_sd": float(np.sqrt(squares.sum() / df))},

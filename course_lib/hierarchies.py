@@ -9,9 +9,9 @@ import pandas as pd
 from course_lib import reml
 from course_lib.estimate import Estimate
 from course_lib.formulas import make_design
-from course_lib.group_means import group_means, spread
+from course_lib.group_means import demean, one_per_group
 from course_lib.inputs import as_list
-from course_lib.linear import RANK_TOLERANCE, least_squares, one_thread, qr_triangle
+from course_lib.linear import RANK_TOLERANCE, least_squares, one_thread, qr_triangle, side_by_side
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -63,10 +63,8 @@ def variance_components(
 
     # Fitting what OLS leaves over gives the same model, and keeps the digits of a large outcome.
     ols = least_squares(design.X, design.y, design.terms)
-    columns = np.vstack([design.X.T, ols.residuals]).T
-    means = group_means(columns, codes)
-    within = qr_triangle(columns - spread(means, codes))
-    tree = reml.Hierarchy(design.terms, parents, np.bincount(codes), means, within)
+    means, gaps = demean(side_by_side(design.X, ols.residuals), codes)
+    tree = reml.Hierarchy(design.terms, parents, np.bincount(codes), means, qr_triangle(gaps))
     _require_identified(tree, levels, design.outcome, np.linalg.norm(design.y))
 
     with one_thread():  # on many small problems, NumPy's and SciPy's threads only hinder each other
@@ -75,7 +73,7 @@ def variance_components(
     return VarianceComponents(
         title=f"Random intercepts by REML: {formula}",
         params=pd.Series(ols.coef + best.fit.coef, index=design.terms),
-        cov=best.fit.bread * best.residual_variance,
+        cov=best.fit.root @ best.fit.root.T * best.residual_variance,
         vcov="model-based",
         nobs=len(design.y),
         dropped=design.sample.dropped,
@@ -94,9 +92,7 @@ def _nest(rows: pd.DataFrame) -> tuple[np.ndarray, list[np.ndarray], list[pd.Ind
     for depth in range(1, rows.shape[1] + 1):
         groups = rows.groupby(list(rows.columns[:depth]))
         outer, codes = codes, groups.ngroup().to_numpy()
-        parent = np.empty(groups.ngroups, dtype=int)
-        parent[codes] = outer
-        parents.append(parent)
+        parents.append(one_per_group(outer, codes)[0])
         labels.append(groups.size().index)
     return codes, parents, labels
 

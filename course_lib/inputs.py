@@ -92,16 +92,6 @@ def select(
     return Sample(rows, dropped)
 
 
-def cluster_codes(column: pd.Series) -> np.ndarray:
-    """Number the clusters from 0."""
-    codes, labels = pd.factorize(column)
-    if len(labels) < 2:
-        raise ValueError(
-            f"Clustered errors need two or more clusters, but {column.name!r} has only one."
-        )
-    return codes
-
-
 def list_some(names: Sequence[object], most: int = 12) -> str:
     """Join names for a message, without letting a long list swamp it."""
     more = f" and {len(names) - most} more" if len(names) > most else ""

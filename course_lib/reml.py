@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from course_lib.linear import LeastSquares, group_sums, least_squares
+from course_lib.group_means import group_sums
+from course_lib.linear import LeastSquares, least_squares
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from course_lib.estimate import estimates_and_intervals
+from course_lib.estimate import VALUES, estimates_and_intervals
 from course_lib.inputs import require_choice, require_count
 from course_lib.linear import one_thread
 
-VALUES = ["estimate", "conf_low", "conf_high"]
 LABELS = ["rep", "seed", "estimator", "term", "error"]
 TASKS_PER_SETTING = 50  # enough to share work evenly, few enough that sending them costs little
 
@@ -69,9 +68,8 @@ def monte_carlo(
         for number, setting in enumerate(settings)
         for i in range(0, len(starts), per_task)
     ]
-    finished: Iterable[list[_Block]] = Parallel(n_jobs, return_as="generator")(tasks)
-    if progress:
-        finished = tqdm(finished, total=len(tasks), desc="Simulating", unit="task")
+    results = Parallel(n_jobs, return_as="generator")(tasks)
+    finished = tqdm(results, "Simulating", len(tasks), unit="task", disable=not progress)
     draws = _tidy([block for blocks in finished for block in blocks], settings)
     _report_failures(draws, reps * len(settings))
     return draws

@@ -7,8 +7,8 @@ import pandas as pd
 
 from course_lib.estimate import Estimate
 from course_lib.formulas import make_design
-from course_lib.group_means import group_means, spread
-from course_lib.linear import group_sums
+from course_lib.group_means import demean, group_sums
+from course_lib.linear import side_by_side
 
 # Below this eigenvalue of their correlations, a unit's regressors are collinear to rounding error.
 COLLINEAR = 1e-11
@@ -19,10 +19,6 @@ class MeanGroup(Estimate):
     """An Estimate that also holds the `slopes` that it averaged, one row for each unit."""
 
     slopes: pd.DataFrame
-
-    def notes(self) -> list[str]:
-        scope = f"The average is over {len(self.slopes):,} of {self.diagnostics['units']:,} units."
-        return [*super().notes(), scope]
 
 
 def mean_group(formula: str, data: pd.DataFrame, unit: str, trim: float = 0.0) -> MeanGroup:
@@ -40,12 +36,14 @@ def mean_group(formula: str, data: pd.DataFrame, unit: str, trim: float = 0.0) -
     if not 0 <= trim < 1:
         raise ValueError(f"trim is a share of the units, such as 0.1, not {trim}.")
     design = make_design(formula, data, labels=[unit])
-    if design.terms[:1] != ["Intercept"] or len(design.terms) < 2:
+    if design.terms[0] != "Intercept" or len(design.terms) < 2:
         raise ValueError("Each unit needs an intercept and a slope. Write the formula as 'y ~ x'.")
     terms = design.terms[1:]
     codes, units = pd.factorize(design.sample.rows[unit], sort=True)
     counts = np.bincount(codes)
-    xx, xy = _within_products(np.vstack([design.X.T[1:], design.y]).T, codes)
+    gaps = demean(side_by_side(design.X[:, 1:], design.y), codes)[1]
+    products = np.stack([group_sums(gaps * x[:, None], codes) for x in gaps.T[:-1]], axis=1)
+    xx, xy = products[:, :, :-1], products[:, :, -1]  # each unit's X'X and X'y
 
     scale = np.sqrt(np.diagonal(xx, axis1=1, axis2=2))
     scale = np.where(scale > 0, scale, 1)
@@ -75,12 +73,6 @@ def mean_group(formula: str, data: pd.DataFrame, unit: str, trim: float = 0.0) -
         df=len(table) - 1,
         dropped=design.sample.dropped | dropped,
         diagnostics={"units": len(units), "units_used": len(table)},
+        remarks=[f"The average is over {len(table):,} of {len(units):,} units."],
         slopes=table,
     )
-
-
-def _within_products(columns: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each unit's X'X and X'y around its own means. The last column is y."""
-    columns = columns - spread(group_means(columns, codes), codes)
-    products = np.stack([group_sums(columns * x[:, None], codes) for x in columns.T[:-1]], axis=1)
-    return products[:, :, :-1], products[:, :, -1]

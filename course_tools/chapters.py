@@ -120,7 +120,7 @@ def _is_constant(match: re.Match[str]) -> bool:
 def _checking_cell(matches: list[re.Match[str]], quotes: list[str]) -> NotebookNode:
     lines = [
         "# Checks each number in the prose. It will fail if you have experimented above.",
-        "from course_lib.teaching.quotes import check_quote",
+        "from course_tools.quotes import check_quote",
     ]
     for match, text in zip(matches, quotes, strict=True):
         within = f", within={match['within']}" if match["within"] else ""

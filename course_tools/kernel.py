@@ -42,7 +42,7 @@ class Kernel:
 
     def quote(self, expression: str, spec: str) -> str:
         """Evaluate an expression, and format it for the prose."""
-        quote = "__import__('course_lib.teaching.quotes', fromlist=['quote']).quote"
+        quote = "__import__('course_tools.quotes', fromlist=['quote']).quote"
         probe = nbformat.v4.new_code_cell(f"print({quote}({expression}, {spec!r}), end='')")
         return "".join(output.text for output in self.run(probe, numbered=False).outputs)
 

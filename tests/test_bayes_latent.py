@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import course_lib as cl
 
@@ -17,7 +18,8 @@ def test_the_truth_is_recovered(seed, family, confounding):
     )
     truth = data.attrs["truth"]
     model = cl.bayes.latent_mundlak("y ~ x + z", data, "g", family=family)
-    posterior = cl.bayes.sample(model, seed=seed, draws=1500).posterior
+    fit = cl.bayes.sample(model, seed=seed, draws=1500)
+    posterior = fit.posterior
 
     beta = posterior["beta"].values.reshape(-1, 4)
     wanted = [truth[term] for term in ("Intercept", "x", "z", "u")]
@@ -29,6 +31,37 @@ def test_the_truth_is_recovered(seed, family, confounding):
     latent = posterior["latent_mean"].sel(g__factor_dim=u.index.to_numpy()).values
     low, high = np.quantile(latent, [0.05, 0.95], axis=(0, 1))
     assert 0.8 < u.between(low, high).mean() < 0.98
+
+    if family == "gaussian":  # a replicate and the real outcome each carry one dose of noise
+        model.predict(fit, seed=0)
+        errors = (fit.posterior_predictive["y"] - fit.observed_data["y"]).values
+        assert abs(errors.mean()) < 0.02
+        assert errors.std() == pytest.approx(np.sqrt(2) * posterior["sigma"].values.mean(), 0.03)
+
+
+def test_the_normal_likelihood_is_that_of_the_rows():
+    data = cl.simulate_group_confounding(6, 25, outcome="linear")
+    model = cl.bayes.latent_mundlak("y ~ x + z", data, "g")
+    logp = model.compile_fn(
+        model.potentiallogp, inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
+    )
+    x, z, y = stats.zscore(data[["x", "z", "y"]]).T
+    same, each = np.equal.outer(data["g"].to_numpy(), data["g"].to_numpy()), np.eye(len(data))
+    units = data[["x", "x", "y", "y"]].std(ddof=0).to_numpy()
+    names = [f"{name}_log__" for name in ("x_between_sd", "x_within_sd", "1|g_sigma", "sigma")]
+    rng, gaps = np.random.default_rng(0), []
+    for _ in range(3):
+        pi, beta, sds = rng.normal(size=2), rng.normal(size=4), rng.uniform(0.3, 2, 4)
+        point = model.initial_point() | dict(zip(names, np.log(sds * units), strict=True))
+        point |= {"standardised_pi": pi, "standardised_beta": beta}
+        # x, and what y has left after its own terms, share the group's true mean m.
+        m, gamma = pi[0] + pi[1] * z, beta[3]
+        left = y - beta[0] - beta[1] * x - beta[2] * z
+        shared = sds[0] ** 2 * np.outer([1, gamma], [1, gamma]) + np.diag([0, sds[2] ** 2])
+        cov = np.kron(shared, same) + np.kron(np.diag(sds[[1, 3]] ** 2), each)
+        exact = stats.multivariate_normal(np.append(m, gamma * m), cov).logpdf(np.append(x, left))
+        gaps.append(logp(point) - exact)
+    assert np.ptp(gaps) < 1e-8  # equal but for a constant
 
 
 def test_relabelling_the_groups_changes_nothing():

@@ -16,7 +16,7 @@ import course_lib as cl
 from course_lib.formulas import evaluate
 from course_lib.instruments.design import make_iv_design
 from course_lib.instruments.estimator import fit_design
-from course_lib.instruments.variance import Variance
+from course_lib.variance import Variance
 
 REFERENCE = json.loads((Path(__file__).parent / "reference" / "iv.json").read_text())["entries"]
 ERRORS = {"iid": {"vcov": "iid"}, "HC1": {}, "cluster": {"cluster": "g"}}

@@ -112,8 +112,10 @@ def test_equals_dummies_when_unbalanced_and_incomplete(seed, keep, right, time):
     assert "z_mean" not in fit.params and fit.nobs == len(used)
 
 
-def test_period_shocks_change_neither_estimates_nor_errors():
+@pytest.mark.parametrize("eras", [1, 3])  # no unit is seen in two eras
+def test_period_shocks_change_neither_estimates_nor_errors(eras):
     rows = simulate(1, keep=0.6)
+    rows = rows.assign(t=rows.t + 10 * (rows.id % eras), shock=rows.shock + rows.id % eras)
     calm, shaken = (
         cl.mundlak("y ~ x + z", rows.assign(y=rows.y + size * rows.shock), "id", "t").tidy()
         for size in (0, 50)
@@ -179,6 +181,7 @@ def test_display_says_what_is_not_a_within_slope():
         ("y ~ x + age", {"time": "t"}, "effects of id and t, .* not identified: age"),
         ("y ~ x + age + C(t)", {}, r"not identified: age, C\(t\)\[T.1\]"),
         ("y ~ x + z + I(2 * z)", {}, r"not identified: z, I\(2 \* z\)"),
+        ("y ~ z + I(z + era)", {"time": "era"}, r"given the periods, .*: z, I\(z \+ era\)"),
         ("y ~ x + x_mean", {}, "Remove x_mean"),
         ("y ~ 0 + x", {}, "needs its intercept"),
         ("y ~ x + C(id)", {}, "too few for 30 group-level terms"),
@@ -190,5 +193,6 @@ def test_display_says_what_is_not_a_within_slope():
 def test_refusals_name_the_cause(formula, options, message):
     rows = simulate(5)
     rows = rows.assign(age=rows.t + rows.z, one=1, x_mean=rows.groupby("id").x.transform("mean"))
+    rows["era"] = rows.id % 3
     with pytest.raises(ValueError, match=message):
         cl.mundlak(formula, rows, "id", **options)

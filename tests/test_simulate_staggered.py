@@ -30,15 +30,11 @@ def test_truth_is_the_mean_over_treated_rows():
     assert truth["event_time"] == pytest.approx(
         treated.groupby("event_time")["effect"].mean().to_dict()
     )
-    assert truth["att"] != pytest.approx(truth["population_att"])
 
 
-def test_equal_states_give_the_population_truth():
-    data = cl.simulate_staggered(80, cohort_scales=[3, 2, 1, 0], never_share=0.2, equal_states=True)
-    truth = data.attrs["truth"]
-    assert data["cohort"].isna().mean() == pytest.approx(0.2)
-    assert truth["att"] == pytest.approx(truth["population_att"])
-    assert truth["event_time"] == pytest.approx(truth["population_event_time"])
+def test_equal_states_give_the_shares_exactly():
+    data = cl.simulate_staggered(80, never_share=0.2, equal_states=True)
+    assert data["cohort"].value_counts(normalize=True, dropna=False).tolist() == [0.2] * 5
 
 
 @pytest.mark.parametrize("trend_gap", [0, 0.05])

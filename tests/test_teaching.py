@@ -2,7 +2,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import course_lib as cl
-from course_lib.teaching.quotes import check_quote
+from course_tools.quotes import check_quote
 
 
 def draw(height):

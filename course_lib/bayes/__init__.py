@@ -10,12 +10,4 @@ from course_lib.bayes.latent import latent_mundlak
 from course_lib.bayes.sampling import ConvergenceError, convergence, sample
 from course_lib.bayes.summaries import icc
 
-__all__ = [
-    "ConvergenceError",
-    "convergence",
-    "icc",
-    "iv",
-    "latent_mundlak",
-    "linear",
-    "sample",
-]
+__all__ = ["ConvergenceError", "convergence", "icc", "iv", "latent_mundlak", "linear", "sample"]

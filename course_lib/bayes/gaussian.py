@@ -7,58 +7,18 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
-from xarray import DataArray, Dataset, DataTree
 
+from course_lib.bayes.rows import SummaryModel
 from course_lib.bayes.scaling import check_design, in_original_units, standardise
 from course_lib.formulas import Design, make_design
-from course_lib.group_means import group_means
+from course_lib.group_means import demean
 from course_lib.linear import least_squares
 
 RANDOM_INTERCEPT = re.compile(r"\+?\s*\(\s*1\s*\|([^()|/]+)\)")
 MAX_COLUMNS = 300  # each step of the sampler factorises a matrix of this order
 
 
-class LinearModel(pm.Model):
-    """A PyMC model that keeps its rows aside, for the two jobs that need them.
-
-    Each stores a number for every row and draw, so thin a large fit first, with
-    `fit.isel(draw=slice(None, None, 4))`.
-    """
-
-    design: Design
-    groupings: dict[str, pd.Categorical]
-
-    def compute_log_likelihood(self, fit: DataTree) -> None:
-        """Add each row's log-likelihood to `fit`, for `az.loo` and `az.compare`."""
-        sigma = fit["posterior"]["sigma"].to_numpy()[..., None]
-        z = (self.design.y - self._expected(fit)) / sigma
-        self._store(fit, "log_likelihood", -(z**2) / 2 - np.log(sigma * np.sqrt(2 * np.pi)))
-
-    def predict(self, fit: DataTree, *, seed: int) -> None:
-        """Add a new outcome for each row and draw to `fit`, for predictive checks."""
-        sigma = fit["posterior"]["sigma"].to_numpy()[..., None]
-        outcomes = np.random.default_rng(seed).normal(self._expected(fit), sigma)
-        self._store(fit, "posterior_predictive", outcomes)
-
-    def _expected(self, fit: DataTree) -> np.ndarray:
-        posterior = fit["posterior"].dataset
-        if posterior["term"].values.tolist() != self.design.terms:
-            raise ValueError("These draws come from another model, with other terms.")
-        expected = posterior["beta"].values @ self.design.X.T
-        for name, groups in self.groupings.items():
-            expected += posterior[f"1|{name}"].values[..., groups.codes]
-        return expected
-
-    def _store(self, fit: DataTree, group: str, values: np.ndarray) -> None:
-        coords = {dim: fit["posterior"][dim].to_numpy() for dim in ("chain", "draw")}
-        coords["row"] = np.arange(len(self.design.y))
-        fit[group] = Dataset({self.design.outcome: DataArray(values, coords)})
-        fit["observed_data"] = Dataset(
-            {self.design.outcome: ("row", self.design.y)}, {"row": coords["row"]}
-        )
-
-
-def linear(formula: str, data: pd.DataFrame, *, prior_scale: float = 2.5) -> LinearModel:
+def linear(formula: str, data: pd.DataFrame, *, prior_scale: float = 2.5) -> SummaryModel:
     """Build a normal regression whose cost to sample does not grow with the rows.
 
         y = x'beta + (an intercept for each grouping) + N(0, sigma)
@@ -97,8 +57,9 @@ def linear(formula: str, data: pd.DataFrame, *, prior_scale: float = 2.5) -> Lin
 
     dims = {name: f"{name}__factor_dim" for name in groupings}
     coords = {dims[name]: groups.categories.astype(str) for name, groups in groupings.items()}
-    model = LinearModel(coords={"term": design.terms, **coords})
-    model.design, model.groupings = design, groupings
+    model = SummaryModel(coords={"term": design.terms, **coords})
+    model.design = design
+    model.group_of_row = {f"1|{name}": groups.codes for name, groups in groupings.items()}
     with model:
         noise = pm.HalfStudentT("sigma", nu=4, sigma=y_sd) / y_sd
         sds = {g: pm.HalfNormal(f"1|{g}_sigma", prior_scale * y_sd) / y_sd for g in groupings}
@@ -145,8 +106,7 @@ def _with_groups(
 ) -> tuple[TensorVariable, TensorVariable]:
     """As `_without_groups`, but also integrate out and rebuild one grouping's intercepts."""
     n = np.bincount(codes)
-    means = group_means(columns, codes)
-    within = columns - means[codes]
+    means, within = demean(columns, codes)
 
     # A random intercept discounts its group's mean by a factor that depends only on its size.
     sizes, repeats = np.unique(n, return_counts=True)
@@ -154,19 +114,29 @@ def _with_groups(
     discount = 1 / (1 + sizes * (group_sd / noise) ** 2)
     products = within.T @ within + pt.tensordot(between, discount, axes=1)
 
-    # This factor's last row solves the regression. Its corner, squared, is the sum of squares.
-    penalty = pt.diag(pt.concatenate([prior_sd**-2, [0.0]]))
-    root = pt.linalg.cholesky(products / noise**2 + penalty)
-    log_volume = pt.log(pt.diagonal(root)[:-1] * prior_sd).sum()
-    log_volume -= (repeats * pt.log(discount)).sum() / 2
-    pm.Potential("likelihood", -len(columns) * pt.log(noise) - log_volume - root[-1, -1] ** 2 / 2)
-    offsets = pm.Normal("beta_offset", shape=columns.shape[1] - 1)
-    coef = pt.linalg.solve_triangular(root[:-1, :-1].T, root[-1, :-1] + offsets, lower=False)
+    log_volume = (repeats * pt.log(discount)).sum() / 2 - len(columns) * pt.log(noise)
+    pm.Potential("normalisation", log_volume)
+    scale = pt.concatenate([prior_sd, [1.0]]) / noise
+    coef = prior_sd * integrate_out(products * pt.outer(scale, scale), columns.shape[1] - 1)
 
     discount = discount[np.searchsorted(sizes, n)]
     residuals = means[:, -1] - pt.dot(means[:, :-1], coef)
     offsets = pm.Normal("group_offset", shape=len(n))
     return coef, (1 - discount) * residuals + group_sd * pt.sqrt(discount) * offsets
+
+
+def integrate_out(products: TensorVariable, k: int) -> TensorVariable:
+    """Add the likelihood of a regression on k columns, given the cross-products of [X, y].
+
+    With standard normal priors and errors the slopes' posterior is exactly normal, so they are
+    rebuilt from independent offsets and returned. One Cholesky factor gives that posterior, in its
+    last row, and the integral over it, on its diagonal.
+    """
+    root = pt.linalg.cholesky(products + np.diag(np.append(np.ones(k), 0)))
+    diagonal = pt.diagonal(root)
+    pm.Potential("likelihood", -pt.log(diagonal[:k]).sum() - diagonal[k] ** 2 / 2)
+    offsets = pm.Normal("beta_offset", shape=k)
+    return pt.linalg.solve_triangular(root[:k, :k].T, root[k, :k] + offsets, lower=False)
 
 
 def _read(formula: str, data: pd.DataFrame) -> tuple[Design, dict[str, pd.Categorical]]:
@@ -182,8 +152,8 @@ def _read(formula: str, data: pd.DataFrame) -> tuple[Design, dict[str, pd.Catego
     groupings = {}
     for names in wanted:
         grouped = design.sample.rows.groupby(names)
-        keys = grouped.size().index.to_frame().astype(str).agg(":".join, axis=1)
-        groupings[":".join(names)] = pd.Categorical.from_codes(grouped.ngroup(), keys.tolist())
+        keys = [":".join(map(str, key)) for key in grouped.size().index.to_frame().to_numpy(object)]
+        groupings[":".join(names)] = pd.Categorical.from_codes(grouped.ngroup(), keys)
     return design, groupings
 
 

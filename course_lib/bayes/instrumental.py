@@ -7,12 +7,13 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
+from course_lib.bayes.gaussian import integrate_out
 from course_lib.bayes.scaling import check_design
 from course_lib.formulas import Design
 from course_lib.inputs import require_choice
 from course_lib.instruments.design import NEGLIGIBLE, IVDesign, make_iv_design
 from course_lib.instruments.estimator import fit_design
-from course_lib.instruments.variance import Variance
+from course_lib.variance import Variance
 
 Priors = Mapping[str, tuple[float, float]]
 PRIOR_SCALE = 2.5
@@ -89,25 +90,12 @@ def iv(
             [first / v_sd, (second - u_effect * per_effect - shared * first) / noise]
         )
         pm.Potential("normalisation", -len(y) * pt.log(v_sd * noise))
-        u = _integrate_out(stacked, first.shape[1] - 1)
+        u = integrate_out(stacked.T @ stacked, first.shape[1] - 1)
         beta = mean + spread[:, 1] * u_effect + pt.dot(rest, u[: len(outer) - 1])
         pm.Deterministic("beta", beta, dims="term")
         first_stage = mean_1 + pt.dot(spread_1, u[len(outer) - 1 :])
         pm.Deterministic("first_stage", first_stage, dims="first_stage_term")
     return model
-
-
-def _integrate_out(stacked: pt.TensorVariable, k: int) -> pt.TensorVariable:
-    """Add the likelihood of a regression of the last column on the other k, and return its slopes.
-
-    With standard normal priors and errors their posterior is exactly normal, so they are rebuilt
-    from independent offsets. One Cholesky factor gives that posterior and the integral over it.
-    """
-    root = pt.linalg.cholesky(stacked.T @ stacked + np.diag(np.append(np.ones(k), 0)))
-    diagonal = pt.diagonal(root)
-    pm.Potential("likelihood", -pt.log(diagonal[:k]).sum() - diagonal[k] ** 2 / 2)
-    offsets = pm.Normal("offsets", shape=k)
-    return pt.linalg.solve_triangular(root[:k, :k].T, root[k, :k] + offsets, lower=False)
 
 
 def _starting_range(design: IVDesign, prior_mean: float, prior_sd: float) -> tuple[float, float]:

@@ -6,11 +6,12 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
+from course_lib.bayes.rows import SummaryModel
 from course_lib.bayes.scaling import check_design, in_original_units, standardise
 from course_lib.formulas import make_design
-from course_lib.group_means import group_means
+from course_lib.group_means import demean, group_sums
 from course_lib.inputs import require_choice
-from course_lib.linear import group_sums, require_full_rank
+from course_lib.linear import qr_triangle, require_full_rank, side_by_side
 
 PRIOR_SD = 2.5  # for coefficients on standardised columns
 
@@ -41,10 +42,9 @@ def latent_mundlak(
 
     # One call gives both the codes and the labels, so the two cannot fall out of step.
     codes, labels = pd.factorize(design.sample.rows[group])
-    X = np.column_stack([design.X[:, 0], standardise(design.X[:, 1:])])
-    n = np.bincount(codes)
-    means = group_means(X, codes)
-    varying = np.flatnonzero((X - means[codes]).std(axis=0) > 1e-9)
+    X = side_by_side(design.X[:, 0], standardise(design.X[:, 1:]))
+    n, (means, gaps) = np.bincount(codes), demean(X, codes)
+    varying = np.flatnonzero(gaps.std(axis=0) > 1e-9)
     if len(varying) != 1:
         raise ValueError(
             f"Exactly one term must vary within {group}, but these do: "
@@ -60,23 +60,37 @@ def latent_mundlak(
     centres, sds = design.X.mean(axis=0), design.X.std(axis=0)
     y_mean, y_sd = (design.y.mean(), design.y.std()) if family == "gaussian" else (0.0, 1.0)
     dim = f"{group}__factor_dim"
-    with pm.Model(coords={"term": terms, dim: labels.astype(str)}) as model:
-        blend, doubt = _means_given_x(X[:, j], codes, np.delete(means, j, axis=1), sds[j])
-        coef = pm.Normal("standardised_beta", 0, PRIOR_SD, dims="term")
-        gamma, group_sd = coef[-1], pm.HalfNormal(f"1|{group}_sigma", y_sd) / y_sd
+    kind = SummaryModel if family == "gaussian" else pm.Model
+    with kind(coords={"term": terms, dim: labels.astype(str)}) as model:
+        within = pm.HalfNormal("x_within_sd", sds[j]) / sds[j]
+        between = pm.HalfNormal("x_between_sd", sds[j]) / sds[j]
+        pi = pm.Normal("standardised_pi", 0, PRIOR_SD, shape=len(design.terms) - 1)
+        predicted = pt.dot(np.delete(means, j, axis=1), pi)
+        squares = gaps[:, j] @ gaps[:, j]
+        shift, doubt = _shrink("x", n, means[:, j] - predicted, squares, between, within)
+        blend = predicted + shift  # the expected m given x alone, and `doubt` is its SD
 
         # The outcome sees only the sum of gamma * (m - blend) and the random intercept. Sampling
         # that sum, and splitting it afterwards, spares the sampler a narrow ridge.
+        coef = pm.Normal("standardised_beta", 0, PRIOR_SD, dims="term")
+        gamma, group_sd = coef[-1], pm.HalfNormal(f"1|{group}_sigma", y_sd) / y_sd
         total_sd = pt.sqrt((gamma * doubt) ** 2 + group_sd**2)
-        index = pt.dot(X, coef[:-1]) + gamma * blend[codes]
+        index = pt.dot(means, coef[:-1]) + gamma * blend  # at the group's observed means
+        offsets = pm.Normal("group_offset", dims=dim)
         if family == "gaussian":
-            sigma = pm.HalfStudentT("sigma", nu=4, sigma=y_sd)
-            gaps = np.bincount(codes, standardise(design.y)) / n - pt.dot(means, coef[:-1])
-            total = _group_effects(total_sd, gaps - gamma * blend, sigma / y_sd / np.sqrt(n))
-            pm.Normal("y", y_mean + y_sd * (index + total[codes]), sigma, observed=design.y)
+            y_means, y_gaps = demean(standardise(design.y)[:, None], codes)
+            (xx, xy), (_, unexplained) = qr_triangle(side_by_side(gaps[:, j], y_gaps))
+            squares = (xy - coef[j] * xx) ** 2 + unexplained**2
+            sigma = pm.HalfStudentT("sigma", nu=4, sigma=y_sd) / y_sd
+            centre, scale = _shrink("y", n, y_means[:, 0] - index, squares, total_sd, sigma)
+            total = centre + scale * offsets
+            effects = gamma * (blend + centres[j] / sds[j]) + total  # gamma m + the intercept
+            pm.Deterministic("group_effect", y_sd * effects, dims=dim)
+            model.design, model.group_of_row = design, {"group_effect": codes}
         else:
-            total = total_sd * pm.Normal("group_offset", dims=dim)
-            pm.Bernoulli("y", logit_p=index + total[codes], observed=design.y)
+            total = total_sd * offsets
+            logit = (index + total)[codes] + coef[j] * gaps[:, j]
+            pm.Bernoulli("y", logit_p=logit, observed=design.y)
         spread = doubt * group_sd / total_sd * pm.Normal("latent_offset", dims=dim)
         latent = blend + gamma * (doubt / total_sd) ** 2 * total + spread
 
@@ -87,38 +101,22 @@ def latent_mundlak(
     return model
 
 
-def _means_given_x(
-    x: np.ndarray, codes: np.ndarray, Z: np.ndarray, x_sd: float
+def _shrink(
+    name: str,
+    n: np.ndarray,
+    means: TensorVariable,
+    squares: TensorVariable,
+    between: TensorVariable,
+    within: TensorVariable,
 ) -> tuple[TensorVariable, TensorVariable]:
-    """Add the likelihood of x, and return the mean and SD of each true mean, given x alone.
+    """Add the likelihood of residuals that are N(0, between) by group plus N(0, within) by row.
 
-    That mean is a blend of the observed mean and its prediction from Z.
+    It needs only each group's mean, and the sum of squares around those means. Return the mean and
+    standard deviation of each group's effect, given its residuals.
     """
-    n = np.bincount(codes)
-    observed = np.bincount(codes, x) / n
-    within = pm.HalfNormal("x_within_sd", x_sd) / x_sd
-    between = pm.HalfNormal("x_between_sd", x_sd) / x_sd
-    predicted = pt.dot(Z, pm.Normal("standardised_pi", 0, PRIOR_SD, shape=Z.shape[1]))
     variance = between**2 + within**2 / n
-
-    squares = ((x - observed[codes]) ** 2).sum()
-    of_means = pm.logp(pm.Normal.dist(predicted, pt.sqrt(variance)), observed).sum()
-    of_spread = -(len(x) - len(n)) * pt.log(within) - squares / (2 * within**2)
-    pm.Potential("x_likelihood", of_means + of_spread)
-
+    of_means = -(pt.log(variance) + means**2 / variance).sum() / 2
+    of_spread = -(n - 1).sum() * pt.log(within) - squares / (2 * within**2)
+    pm.Potential(f"{name}_likelihood", of_means + of_spread)
     reliability = between**2 / variance
-    blend = reliability * observed + (1 - reliability) * predicted
-    return blend, within * pt.sqrt(reliability / n)
-
-
-def _group_effects(
-    prior_sd: TensorVariable, gaps: TensorVariable, gap_sd: TensorVariable
-) -> TensorVariable:
-    """Return effects whose prior is N(0, prior_sd), given a noisy measure of each.
-
-    The sampler moves each effect's distance from where the data put it, in posterior standard
-    deviations. That changes nothing in the model, and suits groups of any size.
-    """
-    trust = prior_sd**2 / (prior_sd**2 + gap_sd**2)
-    centre, scale = trust * gaps, gap_sd * pt.sqrt(trust)
-    return centre + scale * pm.Normal("group_offset", -centre / scale, prior_sd / scale)
+    return reliability * means, within * pt.sqrt(reliability / n)

@@ -12,8 +12,7 @@ from course_lib.inputs import describe_dropped
 
 def check_design(design: Design) -> None:
     """Refuse what cannot be standardised, and report the rows left out."""
-    if design.terms[:1] != ["Intercept"]:
-        raise ValueError("The priors are set around the means, so keep the formula's intercept.")
+    design.require_intercept("A model with priors set around the means")
     if np.ptp(design.y) == 0:
         raise ValueError(f"{design.outcome} never varies, so there is nothing to explain.")
     if design.sample.dropped:

@@ -9,7 +9,8 @@ import pandas as pd
 from course_lib import formulas
 from course_lib.formulas import evaluate, evaluate_added, term_names
 from course_lib.inputs import Sample
-from course_lib.linear import qr_triangle, require_full_rank, residual_df
+from course_lib.linear import qr_triangle, require_full_rank, side_by_side
+from course_lib.variance import residual_df
 
 # A part of a column that is shorter than this, relative to the whole, is rounding error.
 NEGLIGIBLE = 1e-9
@@ -38,6 +39,12 @@ class IVDesign:
         positions = range(len(self.names))
         regressors = [*positions[self.x], *positions[self.w]]
         return sorted(regressors, key=lambda i: self.names[i] != "Intercept")
+
+    def in_rows(self, explained: np.ndarray) -> np.ndarray:
+        """Turn columns from the triangle's rows `w` and `z` back into columns of the data."""
+        m = self.z.stop
+        slopes = np.linalg.solve(self.triangle[:m, :m], explained)
+        return (slopes.T @ self.columns[:, :m].T).T
 
     def shares(self, rows: slice) -> np.ndarray:
         """These rows of X's columns, relative to the part of X that the controls leave."""
@@ -71,7 +78,7 @@ def make_iv_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ())
         )
     residual_df(len(y), len(w + z + x))
 
-    columns = np.vstack([W.T, Z.T, X.T, y]).T
+    columns = side_by_side(W, Z, X, y)
     design = IVDesign(
         names=[*w, *z, *x, outcome],
         columns=columns,

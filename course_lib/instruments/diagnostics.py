@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special
 
 from course_lib.instruments.design import NEGLIGIBLE, IVDesign
-from course_lib.instruments.reduced_form import ReducedForm
-from course_lib.instruments.variance import Variance, is_singular, wald
-from course_lib.linear import least_squares, sandwich
+from course_lib.instruments.reduced_form import FLAT, ReducedForm, is_singular
+from course_lib.linear import least_squares, side_by_side
+from course_lib.variance import Variance
 
 
 def strength(form: ReducedForm) -> dict[str, float]:
@@ -24,7 +24,7 @@ def strength(form: ReducedForm) -> dict[str, float]:
             weights[others] = -least_squares(form.coef[:, others], form.coef[:, j], names).coef
         coef, cov, noise = form.combine(weights)
         exact = noise <= NEGLIGIBLE**2 * (coef @ coef)  # as when everyone complies
-        statistics.append(np.inf if exact else wald(coef, cov, noise))
+        statistics.append(np.inf if exact else _wald(coef, cov, noise))
     result = {"first_stage_f": float(np.min(statistics)) / (n_instruments - n_endogenous + 1)}
     if n_endogenous == 1:
         spread = np.trace(cov) if np.trace(cov) > NEGLIGIBLE * noise else np.nan
@@ -45,7 +45,7 @@ def overidentification(
         name, statistic = "sargan", moments @ moments / noise
     else:
         name, statistic = "hansen_j", np.nan
-        cov = sandwich(np.eye(len(slopes)), instruments * residuals[:, None], variance.clusters)
+        cov = variance.meat(instruments * residuals[:, None])
         if form.is_testable and not is_singular(cov, noise):
             # J is the misfit of efficient GMM, which is least squares on the whitened moments.
             white = np.linalg.solve(np.linalg.cholesky(cov), form.coef)
@@ -73,10 +73,20 @@ def endogeneity(
     count = len(tested)
     if not count:
         return {}
-    augmented = np.column_stack([X, unexplained @ tested.T])
+    augmented = side_by_side(X, unexplained @ tested.T)
     fit = least_squares(augmented, residuals, (design.names[design.x] * 2)[: augmented.shape[1]])
     basis = augmented @ fit.root[:, -count:]
     n_terms = len(design.regressors) + count
-    cov = variance.covariance(np.eye(count), basis, fit.residuals[:, None], n_terms)
-    f = wald(basis.T @ residuals, cov, residuals.var()) / count
+    cov = variance.covariance(basis, fit.residuals, n_terms)
+    f = _wald(basis.T @ residuals, cov, residuals.var()) / count
     return {"wu_hausman_f": f, "wu_hausman_p": float(special.fdtrc(count, variance.df(n_terms), f))}
+
+
+def _wald(coef: np.ndarray, cov: np.ndarray, error_variance: float) -> float:
+    """The Wald statistic for coefficients on orthonormal columns, or NaN if there is none."""
+    variances, directions = np.linalg.eigh(cov)
+    squares, flat = (coef @ directions) ** 2, variances <= FLAT * error_variance
+    # A direction with no variance is harmless only if the coefficients are zero along it too.
+    if squares[flat].sum() > FLAT * error_variance:
+        return np.nan
+    return float((squares[~flat] / variances[~flat]).sum())

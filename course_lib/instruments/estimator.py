@@ -7,13 +7,13 @@ import pandas as pd
 from scipy import linalg
 
 from course_lib.estimate import Estimate
-from course_lib.inputs import cluster_codes, require_choice
+from course_lib.inputs import require_choice
 from course_lib.instruments import diagnostics
 from course_lib.instruments.design import IVDesign, make_iv_design
 from course_lib.instruments.reduced_form import ReducedForm
 from course_lib.instruments.result import IVEstimate
-from course_lib.instruments.variance import Variance
-from course_lib.linear import least_squares
+from course_lib.linear import least_squares, side_by_side
+from course_lib.variance import Variance
 
 
 def iv(
@@ -48,9 +48,7 @@ def iv(
     if not isinstance(cluster, str):
         raise TypeError(f"cluster must be the name of one column, not {type(cluster).__name__}.")
     design = make_iv_design(formula, data, labels=[cluster])
-    codes = cluster_codes(design.sample.rows[cluster])
-    name = f"clustered by {cluster} ({codes.max() + 1:,} clusters)"
-    return fit_design(design, method, Variance(name, len(codes), codes))
+    return fit_design(design, method, Variance.clustered(design.sample.rows[cluster]))
 
 
 def fit_design(design: IVDesign, method: str, variance: Variance) -> IVEstimate:
@@ -61,42 +59,30 @@ def fit_design(design: IVDesign, method: str, variance: Variance) -> IVEstimate:
     kappa = _liml_kappa(design) if method == "liml" else 1.0
     coef, root = _k_class(design, terms, kappa)
 
-    first = least_squares(triangle[:, :m], triangle[:, :-1], names[:m])
-    fitted = columns[:, :m] @ first.coef[:, design.regressors]
     weights = np.zeros(len(names))  # the combination of columns that is y - X b
     weights[design.regressors], weights[-1] = -coef, 1
     residuals = columns @ weights
-    cov = variance.covariance(root, fitted, residuals[:, None], len(terms))
+    fitted = design.in_rows(triangle[:m, design.regressors] @ root)
+    cov = root @ variance.covariance(fitted, residuals, len(terms)) @ root.T
 
-    basis = columns[:, :m] @ first.root[:, z]  # orthonormal instruments, free of the controls
-    slopes = np.column_stack([triangle[z, x], triangle[z] @ weights])
-    leftovers = np.column_stack(
-        [columns[:, x] - columns[:, :m] @ first.coef[:, x], residuals - basis @ slopes[:, -1]]
+    basis = design.in_rows(np.eye(m)[:, z])  # orthonormal instruments, free of the controls
+    explained = side_by_side(triangle[:m, x], triangle[:m] @ weights)
+    leftovers = side_by_side(columns[:, x], residuals) - design.in_rows(explained)
+    slopes, joint_cov = explained[z], variance.covariance(basis, leftovers, m)
+    residual_cov = leftovers.T @ leftovers / (len(columns) - m)
+    form = ReducedForm(slopes, joint_cov.reshape(slopes.T.shape * 2), residual_cov, variance.df(m))
+    tests = diagnostics.strength(form)
+    tests |= diagnostics.overidentification(form, basis, residuals, variance)
+    tests |= diagnostics.endogeneity(
+        design, basis @ slopes[:, :-1], leftovers[:, :-1], residuals, variance
     )
-    joint_cov = variance.covariance(np.eye(len(slopes)), basis, leftovers, m)
-    form = ReducedForm(
-        coef=slopes,
-        cov=joint_cov.reshape(slopes.T.shape * 2),
-        residual_cov=leftovers.T @ leftovers / (len(columns) - m),
-        df=variance.df(m),
+    shared: dict[str, Any] = dict(
+        vcov=variance.name, nobs=len(columns), dropped=design.sample.dropped
     )
-    tests = {
-        **diagnostics.strength(form),
-        **diagnostics.overidentification(form, basis, residuals, variance),
-        **diagnostics.endogeneity(
-            design, basis @ slopes[:, :-1], leftovers[:, :-1], residuals, variance
-        ),
-    }
-
-    shared: dict[str, Any] = {
-        "vcov": variance.name,
-        "nobs": len(columns),
-        "dropped": design.sample.dropped,
-    }
 
     def on_instruments(title: str, outcomes: list[str], weights: np.ndarray) -> Estimate:
         """Report weighted sums of the form's regressions, in the instruments' own units."""
-        change = np.kron(weights, first.root[z, z])
+        change = np.kron(weights, np.linalg.inv(triangle[z, z]))
         labels = [f"{y} ~ {name}" if outcomes[1:] else name for y in outcomes for name in names[z]]
         params = pd.Series(change @ slopes.T.ravel(), index=labels)
         title = f"{title}: {', '.join(outcomes)} on the instruments"

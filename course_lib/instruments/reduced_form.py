@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg, special
 
-from course_lib.instruments.variance import is_singular
+FLAT = 1e-10  # a variance this small, relative to the errors' own, is zero
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,15 @@ class ReducedForm:
     def is_testable(self) -> bool:
         """Can the instruments' coefficients be tested jointly?"""
         return not is_singular(self.cov[-1, :, -1, :], self.residual_cov[-1, -1])
+
+
+def is_singular(cov: np.ndarray, error_variance: float) -> bool:
+    """Is the covariance of coefficients on orthonormal columns singular?
+
+    It should be near `error_variance` times the identity. A sandwich falls to zero in some
+    direction if there are too few clusters, or if a dummy picks out one row or one cluster.
+    """
+    return bool(np.linalg.eigvalsh(cov).min() <= FLAT * error_variance)
 
 
 def accepted_shifts(form: ReducedForm, alpha: float) -> list[tuple[float, float]]:

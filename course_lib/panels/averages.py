@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from course_lib.group_means import group_sums, one_per_group
 from course_lib.inputs import select
-from course_lib.linear import group_sums
 from course_lib.panels.panel import Panel
 
 
@@ -88,16 +88,13 @@ class Clusters:
             return cls(panel.unit, np.arange(len(panel.units)))
         rows = select(panel.data, labels=[panel.unit, column]).rows
         unit_codes, units = rows[panel.unit].factorize()
-        by_row = rows[column].factorize()[0]
-        by_unit = np.full(len(units) + 1, -1)  # the spare place answers for units not found
-        by_unit[unit_codes] = by_row
-        moves = unit_codes[by_row != by_unit[unit_codes]]
+        by_unit, moves = one_per_group(rows[column].factorize()[0], unit_codes)
         if len(moves):
             raise ValueError(
                 f"Column {column!r} changes within unit {units[moves[0]]}. Cluster by something "
                 "that keeps each unit's rows together, such as its first location."
             )
-        return cls(column, by_unit[units.get_indexer(panel.units)])
+        return cls(column, pd.Series(by_unit, units).reindex(panel.units, fill_value=-1).to_numpy())
 
     def add_up(self, influence: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Turn averages x units into clusters x averages, for clusters with rows in use."""
@@ -105,8 +102,7 @@ class Clusters:
         scores = (influence if in_use.all() else influence.compress(in_use, axis=1)).T
         if np.bincount(self.codes + 1).max() == 1:  # each unit is its own cluster
             return scores
-        codes, distinct = pd.factorize(self.codes[in_use])
-        return group_sums(scores, codes) if len(influence) else scores[: len(distinct)]
+        return group_sums(scores, pd.factorize(self.codes[in_use])[0])
 
     def by_cohort(self, fit: CellFit) -> np.ndarray:
         """Mark the clusters in which each cohort has rows in use (cohorts x clusters)."""

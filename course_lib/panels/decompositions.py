@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from course_lib.group_means import two_way_means
+from course_lib.group_means import TwoWay
 from course_lib.panels.panel import Panel, require_panel
 
 # The last two kinds use a control that is already treated.
@@ -106,8 +106,7 @@ def _residual_sums(panel: Panel) -> np.ndarray:
     unit, period = np.nonzero(panel.observed)
     cell = panel.cohort_of_unit[unit] * len(panel.periods) + period
     d = panel.treated.ravel()[cell].astype(float)
-    by_unit, by_period = two_way_means(d[:, None], unit, period)
-    residuals = d - by_unit[unit, 0] - by_period[period, 0] + d.mean()
+    residuals = TwoWay(unit, period).split(d[:, None])[2].ravel()
     return np.bincount(cell, residuals, panel.treated.size).reshape(panel.treated.shape)
 
 

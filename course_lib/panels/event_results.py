@@ -16,34 +16,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Effects(Estimate):
-    """Average effects, with `remarks` on what they leave out and how far to trust them."""
-
-    remarks: list[str]
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class EventStudy(Effects):
+class EventStudy(Estimate):
     """Effects by event time, with `att` overall and `by_cohort`.
 
     `diagnostics` has the pre-trend test: "pretrend" says what was tested or why nothing was, and
     "pretrend_chi2", "pretrend_df" and "pretrend_p" are NaN in the latter case.
     """
 
-    _summarise: Callable[[str], Effects]
+    _summarise: Callable[[str], Estimate]
     _cells: dict[str, Any]
     reference: float | None  # the event time that is zero by construction, if there is just one
 
     @cached_property
-    def att(self) -> Effects:
+    def att(self) -> Estimate:
         """The mean effect over treated rows or, for "twfe", the static coefficient."""
         return self._summarise("att")
 
     @cached_property
-    def by_cohort(self) -> Effects:
+    def by_cohort(self) -> Estimate:
         """The mean effect over each cohort's treated rows."""
         return self._summarise("cohort")
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from course_lib.estimate import Estimate
 from course_lib.inputs import list_some, require_choice
-from course_lib.linear import residual_df
 from course_lib.panels.averages import Averages, CellFit, Clusters
 from course_lib.panels.cell_regression import CellRegression
 from course_lib.panels.comparisons import Comparisons
-from course_lib.panels.event_results import Effects, EventStudy, pretrend_test
-from course_lib.panels.panel import Panel, require_panel
+from course_lib.panels.event_results import EventStudy, pretrend_test
+from course_lib.panels.panel import Panel, as_text, require_panel
+from course_lib.variance import residual_df
 
 TITLES = {
     "twfe": "Two-way fixed effects",
@@ -68,7 +69,7 @@ def event_study(
         "cohort": after + np.arange(len(after))[:, None],
         "att": after,
     }
-    summarise: Callable[[str], Effects]
+    summarise: Callable[[str], Estimate]
     if method == "twfe":
         fit = plan.fit_twfe("event_time", groupings["event_time"])
         found = _average(plan, fit, {"event_time": groupings["event_time"]}, with_leads=True)
@@ -79,7 +80,7 @@ def event_study(
         found = _average(plan, fit, groupings, with_leads=has_leads)
         if not has_leads:  # they took parallel pre-trends for granted, so test those separately
             found |= _average(plan, plan.fit_leads(), {}, with_leads=True)
-        summaries = {name: Effects(**_describe(plan, found, name)) for name in ("cohort", "att")}
+        summaries = {name: Estimate(**_describe(plan, found, name)) for name in ("cohort", "att")}
         summarise = summaries.__getitem__
 
     leads, bases = found["leads"], np.unique(panel.event_times[plan.is_base])
@@ -92,11 +93,11 @@ def event_study(
     )
 
 
-def _refit_twfe(plan: Comparisons, groupings: dict[str, np.ndarray], name: str) -> Effects:
+def _refit_twfe(plan: Comparisons, groupings: dict[str, np.ndarray], name: str) -> Estimate:
     """TWFE needs a regression of its own for each summary, so it runs only those that are read."""
     fit = plan.fit_twfe(name, groupings[name])
     found = _average(plan, fit, {name: groupings[name]}, with_leads=False)
-    return Effects(**_describe(plan, found, name))
+    return Estimate(**_describe(plan, found, name))
 
 
 def _check_arguments(panel: Panel, method: str, control: str, weights: str) -> None:
@@ -207,7 +208,7 @@ def _remarks(found: _Found) -> list[str]:
     panel, remarks = found.fit.panel, []
     unknown = panel.treated & (panel.counts > 0) & np.isnan(found.fit.effects)
     if unknown.any():
-        periods = np.array(panel.period_names)[unknown.any(axis=0)]
+        periods = as_text(panel.periods[unknown.any(axis=0)])
         remarks.append(
             f"Not identified, and left out of the averages: {unknown.sum():,} cohort-period "
             f"effects from {periods[0]} to {periods[-1]} ({panel.counts[unknown].sum():,} of "

@@ -23,7 +23,7 @@ class Panel:
     With N units, T periods and G cohorts (earliest first, the never treated last):
 
     - `units` (N, sorted by cohort), `periods` (T) and `cohorts` (G) hold the labels. The never
-      treated have the label inf, or NaT among dates. `cohort_names` and `period_names` are text.
+      treated have the label inf, or NaT among dates. `cohort_names` are text.
     - `y` (N x T) holds the outcomes, with NaN where `observed` is False.
     - `sizes` (G) counts each cohort's units, `members` (G) holds their slice of the units, and
       `cohort_of_unit` (N) numbers the cohorts from 0.
@@ -124,41 +124,18 @@ class Panel:
         return np.array(sums, dtype=np.result_type(values, int))  # True and False are counted
 
     @property
-    def period_names(self) -> list[str]:
-        return as_text(self.periods)
-
-    @property
     def cohort_names(self) -> list[str]:
         never = self.starts == len(self.periods)
         return np.where(never, "never", as_text(self.cohorts)).tolist()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw who is treated when: a row for each cohort, paler where units are missing."""
-        import matplotlib.pyplot as plt
-        from matplotlib.colors import to_rgba_array
-        from matplotlib.patches import Patch
+        from course_lib.panels.plots import plot_adoption
 
-        from course_lib.teaching.style import COLORS
-
-        ax = ax or plt.subplots()[1]
-        colors = {"Untreated": COLORS["sky"], "Treated": COLORS["red"]}
-        image = to_rgba_array(list(colors.values()))[self.treated.astype(int)]
-        image[..., 3] = self.counts / self.sizes[:, None]
-        ax.pcolormesh(image, edgecolors="white", linewidth=min(1, 30 / max(image.shape)))
-        cohorts = [f"{name} ({n:,})" for name, n in zip(self.cohort_names, self.sizes, strict=True)]
-        periods = self.period_names
-        room = 40 // max(5, *map(len, periods))
-        for axis, labels, most in [(ax.xaxis, periods, room), (ax.yaxis, cohorts, 12)]:
-            shown = np.arange(0, len(labels), -(-len(labels) // max(most, 1)))
-            axis.set_ticks(shown + 0.5, [labels[position] for position in shown])
-        ax.set(xlabel=self.time, ylabel="Cohort (units)", ylim=(len(cohorts), 0))
-        ax.grid(False)
-        handles = [Patch(color=color, label=label) for label, color in colors.items()]
-        ax.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
-        return ax
+        return plot_adoption(self, ax)
 
     def __repr__(self) -> str:
-        periods = self.period_names
+        periods = as_text(self.periods)
         sizes = dict(zip(self.cohort_names, self.sizes, strict=True))
         lines = [
             f"Panel of {self.outcome}: {len(self.units):,} units, {len(periods)} periods "

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from course_lib.group_means import one_per_group
+
 
 def read_periods(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Return each row's position among the periods, and the periods in order."""
@@ -27,11 +29,8 @@ def adoption_from_cohort(
     """Return each unit's adoption time on the clock, with inf for never."""
     codes, distinct = pd.factorize(cohort, use_na_sentinel=False)
     dated = np.array([pd.notna(value) and value not in (0, np.inf) for value in distinct])
-    if (
-        not are_dates(periods)
-        and periods[0] <= 0 <= periods[-1]
-        and 0 in distinct.dropna().tolist()
-    ):
+    spans_zero = not are_dates(periods) and periods[0] <= 0 <= periods[-1]
+    if spans_zero and 0 in distinct.dropna().tolist():
         raise ValueError(
             f"0 in column {cohort.name!r} is ambiguous: it could mean never treated, or treated "
             "from period 0. Write NaN or inf for never, or pass treatment= instead of cohort=."
@@ -47,13 +46,10 @@ def adoption_from_cohort(
         times[dated] = periods.searchsorted(dates) if are_dates(periods) else dates
     times[times > clock(periods)[-1]] = np.inf
 
-    by_row = times[codes]
-    by_unit = np.empty(len(units))
-    by_unit[unit_of_row] = by_row
-    changes = by_row != by_unit[unit_of_row]
-    if changes.any():
+    by_unit, changes = one_per_group(times[codes], unit_of_row)
+    if len(changes):
         raise ValueError(
-            f"Column {cohort.name!r} changes within unit {units[unit_of_row[changes][0]]}. It must "
+            f"Column {cohort.name!r} changes within unit {units[changes[0]]}. It must "
             "give the unit's first treated period in every row. For a 0/1 column, use treatment=."
         )
     return by_unit

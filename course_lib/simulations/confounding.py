@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from course_lib.inputs import require_choice
+from course_lib.inputs import require_choice, require_count
 
 
 def simulate_group_confounding(
@@ -30,8 +30,8 @@ def simulate_group_confounding(
     (['g', 'y', 'x', 'z', 'u'], {'Intercept': -2.0, 'x': 1.0, 'z': -0.5, 'u': 1.0})
     """
     require_choice("outcome", outcome, ["bernoulli", "linear"])
-    if n_groups < 1 or n_rows < 1:
-        raise ValueError(f"n_groups and n_rows must be positive, not {n_groups} and {n_rows}.")
+    require_count("n_groups", n_groups)
+    require_count("n_rows", n_rows)
     truth = {"Intercept": -2.0, "x": 1.0, "z": -0.5, "u": float(confounding)}
     rng = np.random.default_rng(seed)
     g = rng.integers(n_groups, size=n_rows)

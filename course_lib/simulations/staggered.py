@@ -34,12 +34,11 @@ def simulate_staggered(
 
     The columns are unit, state, year, cohort and event_time (both NaN if never treated), d, y
     and effect, the row's true effect. `attrs["truth"]` holds "att" and "event_time" (a dict),
-    which are mean effects over this sample's treated rows, and "population_att" and
-    "population_event_time", which weight the cohorts by their shares of the states.
+    which are mean effects over this sample's treated rows.
 
-    >>> data = simulate_staggered(seed=1)
-    >>> data.shape, data.attrs["truth"]["population_att"]
-    ((15000, 8), 9.5)
+    >>> data = simulate_staggered(400, equal_states=True)
+    >>> data.shape, data.attrs["truth"]["att"]
+    ((12000, 8), 9.5)
     """
     scales = np.ones(len(cohorts)) if cohort_scales is None else np.asarray(cohort_scales, float)
     n_adopting = round(n_states * (1 - never_share))
@@ -84,19 +83,11 @@ def simulate_staggered(
         "effect": effects[group].ravel(),
     }
     data = pd.DataFrame(columns, copy=False)
-    truth: dict[str, float | dict[int, float]] = {}
-    for prefix, members in [("", group), ("population_", group_of_state)]:
-        counts = np.bincount(members, minlength=len(adoption))[:, None] * treated
-        truth[f"{prefix}att"] = float((counts * effects).sum() / counts.sum())
-        truth[f"{prefix}event_time"] = _means_by_event_time(effects, event_time, counts)
-    data.attrs["truth"] = truth
+    counts = np.bincount(group, minlength=len(adoption))[:, None] * treated
+    cells = pd.DataFrame({"rows": counts.ravel(), "effect": (counts * effects).ravel()})
+    sums = cells.groupby(event_time.ravel()).sum().query("rows > 0").rename(index=int)
+    data.attrs["truth"] = {
+        "att": float(sums["effect"].sum() / sums["rows"].sum()),
+        "event_time": (sums["effect"] / sums["rows"]).to_dict(),
+    }
     return data
-
-
-def _means_by_event_time(
-    effects: np.ndarray, event_time: np.ndarray, counts: np.ndarray
-) -> dict[int, float]:
-    used = counts > 0
-    times, codes = np.unique(event_time[used].astype(int), return_inverse=True)
-    means = np.bincount(codes, (counts * effects)[used]) / np.bincount(codes, counts[used])
-    return dict(zip(times.tolist(), means.tolist(), strict=True))
