@@ -36,7 +36,8 @@ def least_squares(
     k, both = X.shape[1], side_by_side(X, y)
     # An intercept lets us measure from the first row, so a column far from zero loses no digits.
     origin = both[0, 1:] * (both[:, 0] == 1).all()
-    both[:, 1:] -= origin
+    if origin.any():
+        both[:, 1:] -= origin
     triangle = qr_triangle(both if weights is None else both * np.sqrt(weights)[:, None])
     triangle[0, 1:] += triangle[0, 0] * origin
     require_full_rank(triangle[:k, :k], terms)

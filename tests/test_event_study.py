@@ -95,6 +95,11 @@ def test_two_periods_give_the_two_by_two(method, cluster):
     assert "No pre-trend test: no cohort" in repr(fit)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_never_treated_have_no_effects_among_the_cells(method):
+    assert set(study(simulate(), method).cells.cohort) == {3, 5, 6}
+
+
 def test_with_one_cohort_twfe_is_right():
     data = simulate(cohorts=[4], cohort_scales=[1])
     assert_allclose(study(data, "twfe").params, study(data, "callaway_santanna").params)

@@ -49,7 +49,7 @@ class Within:
 class Block:
     """Dummies that only some cohorts have, solved for as if the period effects were known."""
 
-    codes: dict[int, np.ndarray]  # for each cohort, each period's dummy, or -1 for none
+    dummies: dict[int, np.ndarray]  # for each cohort, a periods x dummies table of 0 and 1
     inverse: np.ndarray
     unknown: np.ndarray
     coef: np.ndarray  # if the period effects were zero
@@ -82,49 +82,34 @@ class CellRegression(CellFit):
         for block in self.blocks:
             coef = block.coef - block.overlap @ period_effects
             free = np.hstack([block.unknown, block.overlap @ unknown])
-            identified = np.where(np.linalg.norm(free, axis=1) < 1e-6, coef, np.nan)
+            identified = np.linalg.norm(free, axis=1) < 1e-6
             self.n_parameters += len(coef) - block.unknown.shape[1]
-            for cohort, codes in block.codes.items():
-                self.paths[cohort] = period_effects + np.append(coef, 0)[codes]
-                self.effects[cohort] = np.append(identified, np.nan)[codes]
+            for cohort, dummies in block.dummies.items():
+                self.paths[cohort] = period_effects + dummies @ coef
+                self.effects[cohort] = np.where(dummies @ identified, dummies @ coef, np.nan)
 
     def _partial_out(self, cohorts: range, terms: np.ndarray) -> Block:
         labels = np.unique(terms[cohorts])
-        labels = labels[np.isfinite(labels)]
-        k = len(labels)
-        codes = {
-            g: np.where(np.isnan(terms[g]), -1, labels.searchsorted(terms[g])) for g in cohorts
-        }
-        gram, cross, moment = np.zeros((k, k)), np.zeros((k, terms.shape[1])), np.zeros(k)
-        for cohort in cohorts:
-            own_cross = _add_by_dummy(self.within.grams[cohort], codes[cohort], k)
-            cross += own_cross
-            gram += _add_by_dummy(own_cross.T, codes[cohort], k)
-            moment += _add_by_dummy(self.within.moments[cohort], codes[cohort], k)
-        inverse, unknown = self.within.invert(gram)
-        block = Block(codes, inverse, unknown, inverse @ moment, inverse @ cross)
-        self.gram -= cross.T @ block.overlap
-        self.moment -= cross.T @ block.coef
+        dummies = (terms[cohorts, :, None] == labels[np.isfinite(labels)]).astype(float)
+        own = list(zip(cohorts, dummies, strict=True))
+        crosses = [d.T @ self.within.grams[g] for g, d in own]
+        inverse, unknown = self.within.invert(np.hstack(crosses) @ np.vstack(dummies))
+        cross, moment = sum(crosses), sum(d.T @ self.within.moments[g] for g, d in own)
+        block = Block(dict(own), inverse, unknown, inverse @ moment, inverse @ cross)
+        self.gram -= block.overlap.T @ cross
+        self.moment -= block.coef @ cross
         return block
 
     def influence(self, averages: Averages) -> np.ndarray:
         def on_dummies(block: Block) -> np.ndarray:
-            k = len(block.coef)
-            parts = (_add_by_dummy(averages.weights(g), c, k) for g, c in block.codes.items())
-            return sum(parts, np.zeros((k, 1)))
+            return np.asarray(sum(d.T @ averages.weights(g) for g, d in block.dummies.items()))
 
         via_periods = self.inverse @ sum(b.overlap.T @ on_dummies(b) for b in self.blocks)
         influence = np.empty((len(averages.values), len(self.rows)))
         for block in self.blocks:
             via_dummies = block.inverse @ on_dummies(block) + block.overlap @ via_periods
-            via_dummies = np.vstack([via_dummies, np.zeros(len(influence))])
-            for cohort, codes in block.codes.items():
+            for cohort, dummies in block.dummies.items():
                 units = self.panel.members[cohort]
                 residuals = self.within.residuals(units, self.paths[cohort])
-                influence[:, units] = (via_dummies[codes] - via_periods).T @ residuals.T
+                influence[:, units] = (dummies @ via_dummies - via_periods).T @ residuals.T
         return influence
-
-
-def _add_by_dummy(values: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
-    """X' values, where X has k dummy columns and `codes` says which each row has."""
-    return (np.arange(k)[:, None] == codes).astype(float) @ values
