@@ -1,13 +1,13 @@
 """Summarise and plot the draws of a Monte Carlo study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from course_lib.estimate import VALUES
-from course_lib.inputs import as_list, require_choice
+from course_lib.inputs import require_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,13 +15,11 @@ if TYPE_CHECKING:
 type Truth = float | str | Mapping[Any, float] | pd.Series
 
 
-def summarise_draws(
-    draws: pd.DataFrame, truth: Truth, by: str | Sequence[str] | None = None
-) -> pd.DataFrame:
+def summarise_draws(draws: pd.DataFrame, truth: Truth) -> pd.DataFrame:
     """Judge each estimator against the truth, in each setting of `monte_carlo`'s draws.
 
-    `truth` is a number, a dict or Series with one for each term, or the name of a column. `by`
-    names the columns that tell settings apart: by default, those to the left of rep.
+    `truth` is a number, a dict or Series with one for each term, or the name of a column. The
+    columns to the left of rep tell the settings apart.
 
     The columns are reps, failed, mean, bias, sd, rmse, coverage and wrong_sign, then median_bias
     and iqr, which exist even when an estimator has no mean. Those from bias to wrong_sign each
@@ -32,8 +30,7 @@ def summarise_draws(
     >>> summarise_draws(draws, truth=1.5).loc["a", ["failed", "bias", "bias_mcse"]].tolist()
     [1.0, 0.5, 1.0]
     """
-    table, keys = _prepare(draws, truth, by)
-    table = table.reindex(columns=[*dict.fromkeys([*table, *VALUES])])
+    table, keys = _prepare(draws, truth)
     estimate, true_value = table["estimate"], table["_truth"]
     error = estimate - true_value
     covered = true_value.between(table["conf_low"], table["conf_high"]).astype(float)
@@ -72,9 +69,7 @@ def summarise_draws(
     )
 
 
-def plot_draws(
-    draws: pd.DataFrame, truth: Truth, by: str | Sequence[str] | None = None
-) -> "Figure":
+def plot_draws(draws: pd.DataFrame, truth: Truth) -> "Figure":
     """Draw each estimator's density, with a panel for each setting and a dashed line at the truth.
 
     The arguments are those of `summarise_draws`. The axis leaves out the far tails.
@@ -82,7 +77,7 @@ def plot_draws(
     import matplotlib.pyplot as plt
     from scipy import stats
 
-    table, keys = _prepare(draws, truth, by)
+    table, keys = _prepare(draws, truth)
     keys.remove("estimator")
     panels = list(table.groupby(keys, sort=False, dropna=False)) if keys else [((), table)]
     size = (6.4, 1.6 + 1.1 * len(panels))
@@ -115,24 +110,22 @@ def plot_draws(
     return figure
 
 
-def _prepare(
-    draws: pd.DataFrame, truth: Truth, by: str | Sequence[str] | None
-) -> tuple[pd.DataFrame, list[str]]:
+def _prepare(draws: pd.DataFrame, truth: Truth) -> tuple[pd.DataFrame, list[str]]:
     """Add each row's truth and its study's size, and name the columns that define a study."""
-    for column in ["rep", "estimator", "estimate", *as_list(by or [])]:
+    for column in ["rep", "estimator", "estimate"]:
         require_choice("column", column, draws.columns)
-    settings = list(draws.columns[: draws.columns.get_loc("rep")]) if by is None else as_list(by)
-    keys = [*(name for name in settings if name not in ("estimator", "term")), "estimator"]
-    if draws.duplicated([*keys, "rep", *draws.columns.intersection(["term"])]).any():
-        raise ValueError("Replications repeat. Name the columns that tell studies apart in `by`.")
-    table = draws.reset_index(drop=True)
+    settings = draws.columns[: draws.columns.get_loc("rep")]
+    keys = [*settings.drop(["estimator", "term"], errors="ignore"), "estimator"]
+    table = draws.reset_index(drop=True).reindex(columns=draws.columns.union([*VALUES, "term"]))
+    if table.duplicated([*keys, "rep", "term"]).any():
+        raise ValueError("Replications repeat. Put the columns that tell studies apart before rep.")
     studies = table.groupby(keys, dropna=False)
     table = table.assign(
         estimate=table["estimate"].where(np.isfinite(table["estimate"])),
         _truth=_true_values(table, truth),
         _reps=studies["rep"].transform("nunique"),  # so a term that goes missing counts as failed
     )
-    if "term" in table and studies["term"].nunique().max() > 1:
+    if studies["term"].nunique().max() > 1:
         has_terms = studies["term"].transform("count") > 0
         return table[table["term"].notna() | ~has_terms], [*keys, "term"]
     return table, keys

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -58,14 +57,31 @@ def monte_carlo(
     require_count("seed", seed, least=0)
     if batch_size is not None:
         require_count("batch_size", batch_size)
-    study = _Study(simulate, estimators, reps, seed, term, batch_size)
-    settings = _settings(vary or {})
+    settings, step = _settings(vary or {}), batch_size or 1
 
-    starts = range(0, reps, batch_size or 1)
+    def replicate(number: int, rep: int) -> Iterator[_Block]:
+        # The stream depends on its place in the study, not on which worker reaches it.
+        stream = np.random.SeedSequence(seed, spawn_key=(number, rep))
+        own_seed = int(stream.generate_state(1, np.uint64)[0]) >> 1  # fits an int64 column
+        size = min(step, reps - rep)
+        data = simulate(seed=own_seed, **({"reps": size} if batch_size else {}), **settings[number])
+        for name, estimator in estimators.items():
+            try:
+                result, error = estimator(deepcopy(data)), None  # so none can spoil another's data
+            except Exception as failure:
+                result, error = np.full(size, np.nan), f"{type(failure).__name__}: {failure}"
+            for label, value in ({term: result} if batch_size else _by_term(result, term)).items():
+                yield _Block(number, rep, own_seed, name, label, error, _as_rows(value, size, name))
+
+    def run(number: int, starts: range) -> list[_Block]:
+        with one_thread():  # a sum that is split between threads rounds differently
+            return [block for rep in starts for block in replicate(number, rep)]
+
+    starts = range(0, reps, step)
     per_task = -(-len(starts) // TASKS_PER_SETTING)
     tasks = [
-        delayed(_run_task)(study, number, setting, starts[i : i + per_task])
-        for number, setting in enumerate(settings)
+        delayed(run)(number, starts[i : i + per_task])
+        for number in range(len(settings))
         for i in range(0, len(starts), per_task)
     ]
     results = Parallel(n_jobs, return_as="generator")(tasks)
@@ -85,44 +101,6 @@ class _Block(NamedTuple):
     term: object
     error: str | None
     values: np.ndarray
-
-
-@dataclass(frozen=True)
-class _Study:
-    """All that a worker needs to know."""
-
-    simulate: Callable[..., Any]
-    estimators: Mapping[str, Callable[[Any], Any]]
-    reps: int
-    seed: int
-    term: object
-    batch_size: int | None
-
-    def replicate(self, number: int, setting: dict[str, Any], rep: int) -> Iterator[_Block]:
-        # The stream depends on its place in the study, not on which worker reaches it.
-        stream = np.random.SeedSequence(self.seed, spawn_key=(number, rep))
-        seed = int(stream.generate_state(1, np.uint64)[0]) >> 1  # fits an int64 column
-        size = min(self.batch_size or 1, self.reps - rep)
-        batch = {"reps": size} if self.batch_size else {}
-        data = self.simulate(seed=seed, **batch, **setting)
-        for name in self.estimators:
-            results, error = self.apply(name, data, size)
-            for term, values in results.items():
-                yield _Block(number, rep, seed, name, term, error, values)
-
-    def apply(self, name: str, data: Any, size: int) -> tuple[dict[Any, np.ndarray], str | None]:
-        try:
-            result = self.estimators[name](deepcopy(data))  # so none can spoil another's data
-        except Exception as error:
-            return {self.term: np.full((size, 3), np.nan)}, f"{type(error).__name__}: {error}"
-        terms = {self.term: result} if self.batch_size else _by_term(result, self.term)
-        return {term: _as_rows(value, size, name) for term, value in terms.items()}, None
-
-
-def _run_task(study: _Study, number: int, setting: dict[str, Any], starts: range) -> list[_Block]:
-    # A sum that is split between threads rounds differently, so every process uses one thread.
-    with one_thread():
-        return [block for rep in starts for block in study.replicate(number, setting, rep)]
 
 
 def _by_term(result: Any, term: object) -> dict[Any, Any]:

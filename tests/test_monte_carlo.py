@@ -189,7 +189,7 @@ def test_summary_by_hand_with_a_truth_for_each_setting():
     np.testing.assert_allclose(summary.loc[2, measures], [1, 15**0.5, 2 / 3, 1 / 3, 0, 4.5])
     assert np.isnan(summary.loc[0, "wrong_sign"])
     with pytest.raises(ValueError, match="Replications repeat"):
-        cl.summarise_draws(draws, truth=0, by=[])
+        cl.summarise_draws(draws.drop(columns="beta"), truth=0)
 
 
 def test_plot_survives_an_estimator_with_no_moments():

@@ -2,8 +2,6 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import arviz as az
@@ -60,10 +58,11 @@ def sample(
         "compute_convergence_checks": False,
     }
     # Fast maths rounds differently in fresh and in cached code, so one seed would give two results.
-    with pytensor.config.change_flags(numba__fastmath=False), _silenced("bambi"):
+    with pytensor.config.change_flags(numba__fastmath=False):
         if isinstance(model, pm.Model):
             fit = pm.sample(model=model, nuts_sampler="nutpie", **settings)
         else:
+            logging.getLogger("bambi").setLevel(logging.WARNING)  # hides its progress messages
             fit = model.fit(inference_method="nutpie", **settings)
     if check:
         _require_convergence(fit)
@@ -116,15 +115,3 @@ def _require_convergence(fit: DataTree) -> None:
         )
         error.fit = fit
         raise error
-
-
-@contextmanager
-def _silenced(library: str) -> Iterator[None]:
-    """Hide a library's progress messages, but not its warnings."""
-    logger = logging.getLogger(library)
-    level = logger.level
-    logger.setLevel(logging.WARNING)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

@@ -101,13 +101,15 @@ class CellRegression(CellFit):
         return block
 
     def influence(self, averages: Averages) -> np.ndarray:
-        def on_dummies(block: Block) -> np.ndarray:
-            return np.asarray(sum(d.T @ averages.weights(g) for g, d in block.dummies.items()))
-
-        via_periods = self.inverse @ sum(b.overlap.T @ on_dummies(b) for b in self.blocks)
+        # Each average is a weighted sum of each block's coefficients.
+        sums = [
+            (block, sum(d.T @ averages.weights(g) for g, d in block.dummies.items()))
+            for block in self.blocks
+        ]
+        via_periods = self.inverse @ sum(block.overlap.T @ weights for block, weights in sums)
         influence = np.empty((len(averages.values), len(self.rows)))
-        for block in self.blocks:
-            via_dummies = block.inverse @ on_dummies(block) + block.overlap @ via_periods
+        for block, weights in sums:
+            via_dummies = block.inverse @ weights + block.overlap @ via_periods
             for cohort, dummies in block.dummies.items():
                 units = self.panel.members[cohort]
                 residuals = self.within.residuals(units, self.paths[cohort])
