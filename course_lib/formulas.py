@@ -11,7 +11,7 @@ import pandas as pd
 from formulaic import Formula
 from formulaic.errors import FormulaicError
 
-from course_lib.inputs import Sample, holds_numbers, select
+from course_lib.inputs import Sample, as_regressor, select
 from course_lib.linear import side_by_side
 
 
@@ -65,24 +65,11 @@ def select_variables(
     regressors = [name for part in parts for name in variables(part)]
     sample = select(data, numbers=numbers, labels=[*regressors, *labels])
     columns = dict(sample.rows.items())
-    with_categories = [part for part in parts if "C(" in part]
+    in_c = re.findall(r"\bC\(\s*(?:`(.+?)`|([\w.]+))\s*[,)]", " ".join(parts))
+    categories = {quoted or plain for quoted, plain in in_c}
     for name in dict.fromkeys(regressors):
-        column = columns[name]
-        pattern = rf"\bC\(\s*`?{re.escape(name)}`?\s*[,)]"
-        as_category = any(re.search(pattern, part) for part in with_categories)
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            continue
-        if holds_numbers(column):
-            # Floats cannot overflow in x**2. Categories and ids keep their integer labels.
-            plain = as_category or name in labels
-            columns[name] = np.asarray(column.tolist()) if plain else column.to_numpy(dtype=float)
-        elif as_category or pd.to_numeric(column.drop_duplicates(), errors="coerce").isna().all():
-            columns[name] = column.astype(object).astype("category")
-        else:
-            raise ValueError(
-                f"Column {name!r} holds dates, or numbers stored as text. Convert it with "
-                f"pd.to_numeric, or write C({name}) if you want a dummy for each value."
-            )
+        is_id = name in labels and columns[name].dtype.kind in "iub"  # as a float it would read 1.0
+        columns[name] = as_regressor(columns[name], as_category=is_id or name in categories)
     return Sample(pd.DataFrame(columns, copy=False), sample.dropped)
 
 

@@ -10,7 +10,7 @@ from course_lib import reml
 from course_lib.estimate import Estimate
 from course_lib.formulas import make_design
 from course_lib.group_means import demean, one_per_group
-from course_lib.inputs import as_list
+from course_lib.inputs import as_list, require_groups
 from course_lib.linear import RANK_TOLERANCE, least_squares, one_thread, qr_triangle, side_by_side
 
 
@@ -102,8 +102,7 @@ def _require_identified(
 ) -> None:
     """Require the terms to leave some comparisons over at each level, and some noise."""
     sizes = [1, *(len(parent) for parent in tree.parents), int(tree.counts.sum())]
-    if sizes[1] == 1:
-        raise ValueError(f"{levels[0]!r} has only one group, so it has no variance. Drop it.")
+    require_groups(levels[0], sizes[1])
     if sizes[-1] == sizes[-2]:
         raise ValueError(
             f"Each group of {levels[-1]!r} has one row, so its variance cannot be told from the "

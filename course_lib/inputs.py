@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+NUMBER_MARKS = r"[\s,%$£€−]"  # what a spreadsheet adds to a number, as in "£1,200"
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -20,7 +22,8 @@ def require_choice(what: str, value: object, choices: Iterable[object]) -> None:
     """Refuse a value that is not among the choices, and list them."""
     choices = list(choices)
     if value not in choices:
-        listed = ", ".join(str(choice) for choice in choices)
+        # Quotation marks show up a stray space.
+        listed = ", ".join(repr(c) if str(c) != str(c).strip() else str(c) for c in choices)
         raise ValueError(f"There is no {what} {value!r}. Choose from: {listed}.")
 
 
@@ -36,9 +39,18 @@ def require_alpha(alpha: float) -> None:
         raise ValueError(f"alpha must lie between 0 and 1 (0.05 gives 95%), not {alpha}.")
 
 
+def require_groups(name: str, count: int) -> None:
+    """Refuse to measure the spread among groups, or clusters, of which there is only one."""
+    if count < 2:
+        raise ValueError(
+            f"{name!r} has only one group, but a variance needs two or more clusters of rows. "
+            "Use a finer grouping, or none."
+        )
+
+
 def as_list(columns: str | Sequence[str]) -> list[str]:
     """Let an argument be one column name or several."""
-    return [columns] if isinstance(columns, str) else list(columns)
+    return list(columns) if types.is_list_like(columns) else [columns]  # type: ignore[list-item]
 
 
 def select(
@@ -59,16 +71,12 @@ def select(
     """
     if not isinstance(data, pd.DataFrame):
         raise TypeError(f"The data must be a pandas DataFrame, not {type(data).__name__}.")
-    columns, available = {}, data.columns.tolist()
+    columns, dropped = {}, {}
     index, keep = pd.RangeIndex(len(data)), np.ones(len(data), dtype=bool)
-    dropped = {}
     for name in dict.fromkeys([*numbers, *labels]):
-        require_choice("column", name, available)
-        column = data[name]
-        if isinstance(column, pd.DataFrame):
-            raise ValueError(f"Several columns are called {name!r}. Rename or drop all but one.")
+        column = _find(data, name)
         column.index, column.attrs = index, {}  # this Series is our own, so `data` keeps its index
-        columns[name] = column = _as_floats(column) if name in numbers else column
+        columns[name] = column = _as_floats(column) if name in numbers else _as_labels(column)
         if name in may_be_missing:
             continue
         if _has_infinities(column):
@@ -92,6 +100,22 @@ def select(
     return Sample(rows, dropped)
 
 
+def as_regressor(column: pd.Series, as_category: bool) -> pd.Series:
+    """Return floats, which cannot overflow in x**2, or categories, which will become dummies."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    if _holds_numbers(column):  # as categories, whole numbers keep their labels
+        return pd.Series(column.tolist()) if as_category else _as_floats(column)
+    unmarked = column.drop_duplicates().replace(NUMBER_MARKS, "", regex=True)
+    if not as_category and pd.to_numeric(unmarked, errors="coerce").notna().any():
+        raise ValueError(
+            f"Column {column.name!r} holds dates, or numbers stored as text, such as "
+            f"{_example(column)!r}. Convert it with pd.to_numeric, or write C({column.name}) if "
+            "you want a dummy for each value."
+        )
+    return column.astype(object).astype("category")
+
+
 def list_some(names: Sequence[object], most: int = 12) -> str:
     """Join names for a message, without letting a long list swamp it."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
@@ -102,7 +126,17 @@ def describe_dropped(dropped: dict[str, int]) -> str:
     return ", ".join(f"{count:,} ({reason})" for reason, count in dropped.items())
 
 
-def holds_numbers(column: pd.Series) -> bool:
+def _find(data: pd.DataFrame, name: str) -> pd.Series:
+    available = data.columns.tolist()
+    if name not in available and name in data.index.names:
+        raise ValueError(f"{name!r} is in the index, not a column. Pass data.reset_index().")
+    require_choice("column", name, available)
+    if available.count(name) > 1:
+        raise ValueError(f"Several columns are called {name!r}. Rename or drop all but one.")
+    return data[name]
+
+
+def _holds_numbers(column: pd.Series) -> bool:
     """Is this a column of numbers or booleans, however they are stored?"""
     if column.dtype == object:
         kinds = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
@@ -122,11 +156,30 @@ def _as_floats(column: pd.Series) -> pd.Series:
         return column
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
-    if not holds_numbers(column):
-        example = column.dropna().head(1).tolist()
+    if not _holds_numbers(column):
         raise ValueError(
             f"Column {column.name!r} must hold numbers, but it holds text or dates, such as "
-            f"{example}. If they are numbers stored as text, convert them with pd.to_numeric."
+            f"{_example(column)!r}. If they are numbers stored as text, use pd.to_numeric."
         )
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def _as_labels(column: pd.Series) -> pd.Series:
+    """Refuse a column in which 7 and "7" would silently count as two groups."""
+    labels = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if labels.dtype == object and types.infer_dtype(labels).startswith("mixed"):
+        as_numbers = pd.to_numeric(pd.Series(labels.unique()), errors="coerce").dropna()
+        if len(twice := as_numbers[as_numbers.duplicated()]):
+            raise ValueError(
+                f"Column {column.name!r} holds {twice.iloc[0]:g} both as a number and as text. "
+                "Make its labels all one kind, with pd.to_numeric or .astype(str)."
+            )
+    return column.astype(float) if column.dtype == np.float16 else column  # pandas cannot group it
+
+
+def _example(column: pd.Series) -> object:
+    """Pick a value to show, and if possible one that pd.to_numeric could not read."""
+    values = column.dropna().drop_duplicates()
+    unreadable = values[pd.to_numeric(values, errors="coerce").isna()]
+    return next(iter(unreadable if len(unreadable) else values), None)

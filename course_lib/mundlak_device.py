@@ -62,7 +62,7 @@ def mundlak(
         )
     periods = np.zeros_like(groups) if time is None else pd.factorize(rows[time])[0]
     parts = Parts(terms, side_by_side(design.X[:, 1:], design.y), groups, periods)
-    parts.require_slopes(given=f"the effects of {' and '.join(levels)}")
+    parts.require_slopes(given=f"the effects of {' and '.join(map(str, levels))}")
 
     between, over_time = dict(parts.between), dict(parts.over_time)
     redundant = _add_means(between, parts.group_means, "mean", parts)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.group_means import group_sums
+from course_lib.inputs import require_groups
 from course_lib.linear import side_by_side
 
 
@@ -20,10 +21,7 @@ class Variance:
     @classmethod
     def clustered(cls, column: pd.Series) -> "Variance":
         codes, labels = pd.factorize(column)
-        if len(labels) < 2:
-            raise ValueError(
-                f"Clustered errors need two or more clusters, but {column.name!r} has only one."
-            )
+        require_groups(str(column.name), len(labels))
         return cls(f"clustered by {column.name} ({len(labels):,} clusters)", len(codes), codes)
 
     def df(self, n_terms: int) -> int:

@@ -26,11 +26,12 @@ def tidy_data():
 
 @dataclass(frozen=True)
 class Estimator:
-    """`fit(data, names)` gives numbers in units of y, divided by x's if `per_x`."""
+    """`fit(data, names)` gives numbers in units of y if `in_y`, divided by x's if `per_x`."""
 
     columns: str
     fit: Callable
     per_x: bool = False
+    in_y: bool = True
 
     def __call__(self, data, **renamed):
         names = {column: renamed.get(column, column) for column in NUMBERS + LABELS}
@@ -89,6 +90,10 @@ def bacon(data, n):
     return pairs["weight"] * pairs["estimate"]
 
 
+def twfe_weights(data, n):
+    return cl.twfe_weights(panel(data, n))["weight"]
+
+
 def log_density(build):
     def fit(data, n):
         model = build(data, n)
@@ -125,5 +130,6 @@ CLASSICAL = {
     "2sls": Estimator("y x z d site", iv("2sls"), per_x=True),
     "liml": Estimator("y x z d site", iv("liml"), per_x=True),
     "bacon": Estimator("y d unit year", bacon),
+    "twfe_weights": Estimator("y d unit year", twfe_weights, in_y=False),
     **{method: Estimator("y d unit year site", event_study(method)) for method in METHODS},
 }

@@ -112,7 +112,7 @@ def test_untidy_data_are_read_and_missing_rows_reported(data):
     [
         ("y ~ x + I(2 * x)", "collinear"),
         ("y ~ C(g) + (1|g)", "account for g exactly"),
-        ("y ~ (1|one)", "account for one exactly"),
+        ("y ~ (1|one)", "'one' has only one group"),
         ("y ~ I(y + 1)", "account for y exactly"),
         ("y ~ (1|g) + (1|copy)", "copy makes the same groups as g"),
         ("y ~ (1|x)", "rows themselves"),

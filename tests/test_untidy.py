@@ -9,18 +9,22 @@ from hypothesis import strategies as st
 
 DATA = tidy_data()
 every_estimator = pytest.mark.parametrize("name", CLASSICAL)
-every_role = pytest.mark.parametrize(
-    ("name", "column"),
-    [
-        (name, column)
-        for name, estimator in CLASSICAL.items()
-        for column in estimator.columns.split()
-    ],
-)
+ROLES = [(name, column) for name, e in CLASSICAL.items() for column in e.columns.split()]
+every_role = pytest.mark.parametrize(("name", "column"), ROLES)
+every_label = pytest.mark.parametrize(("name", "column"), [r for r in ROLES if r[1] in LABELS])
 few = settings(max_examples=12)
 seeds = st.integers(0, 2**32 - 1)
 
-NUMBER_TYPES = ["int16", "float32", "Int64", "Float64", "int64[pyarrow]", "double[pyarrow]", object]
+NUMBER_TYPES = [
+    "int16",
+    "float16",
+    "float32",
+    "Int64",
+    "Float64",
+    "int64[pyarrow]",
+    "double[pyarrow]",
+    object,
+]
 storage = st.fixed_dictionaries(
     {column: st.sampled_from(NUMBER_TYPES) for column in ["y", "x", "z"]}
     | {"d": st.sampled_from([*NUMBER_TYPES, "bool", "boolean", "bool[pyarrow]", "category"])}
@@ -62,7 +66,7 @@ def test_units_and_origin_change_only_the_units(name, powers, shift):
     scales = dict(zip("yxz", 10.0 ** np.array(powers), strict=True))
     data = DATA.assign(**{c: (DATA[c] + shift) * scale for c, scale in scales.items()})
     estimator = CLASSICAL[name]
-    units = scales["y"] / (scales["x"] if estimator.per_x else 1)
+    units = (scales["y"] if estimator.in_y else 1) / (scales["x"] if estimator.per_x else 1)
     np.testing.assert_allclose(estimator(data) / units, estimator(DATA), rtol=1e-6)
 
 
@@ -104,6 +108,43 @@ def test_numbers_stored_as_text(name, column):
             CLASSICAL[name](data)
     else:
         assert_same(name, data)
+
+
+@pytest.mark.parametrize("name", [n for n, e in CLASSICAL.items() if "x" in e.columns])
+@pytest.mark.parametrize("pattern", ["{},000", "£{}", "{} %", "{},5", "−{}"])
+@pytest.mark.parametrize("kind", ["str", object, "large_string[pyarrow]"])
+def test_numbers_as_a_spreadsheet_shows_them_never_become_dummies(name, pattern, kind):
+    data = DATA.assign(x=DATA["x"].map(pattern.format).astype(kind))
+    with pytest.raises(ValueError, match=f"'x'.*{pattern.format('[0-9]+')}.*to_numeric"):
+        CLASSICAL[name](data)
+
+
+@every_estimator
+def test_the_one_value_that_is_not_a_number_is_shown(name):
+    with pytest.raises(ValueError, match="'y'.*such as 'n/a'"):
+        CLASSICAL[name](DATA.assign(y=DATA["y"].astype(object).mask(DATA.index == 99, "n/a")))
+
+
+@every_label
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_a_label_that_is_both_a_number_and_text_is_refused(name, column, kind):
+    labels = DATA[column].astype(object).mask(DATA.index == 7, DATA[column].astype(str))
+    with pytest.raises(ValueError, match=f"'{column}' holds {DATA[column][7]} both as a number"):
+        CLASSICAL[name](DATA.assign(**{column: labels.astype(kind)}))
+
+
+@every_estimator
+def test_labels_may_mix_numbers_and_text(name):
+    mixed = {c: DATA[c].astype(object).mask(DATA[c] == 3, "3b") for c in ["unit", "site"]}
+    assert_same(name, DATA.assign(**mixed))
+
+
+@every_label
+def test_a_column_that_is_in_the_index_or_has_a_stray_space_is_explained(name, column):
+    with pytest.raises(ValueError, match=f"'{column}' is in the index.*reset_index"):
+        CLASSICAL[name](DATA.set_index(column))
+    with pytest.raises(ValueError, match=f"no column '{column}'.*'{column} '"):
+        CLASSICAL[name](DATA.rename(columns={column: f"{column} "}))
 
 
 @every_role
@@ -149,8 +190,8 @@ def test_a_bayesian_model_of_untidy_data_has_the_clean_density(name):
     types = {"y": "Int64", "x": "double[pyarrow]", "z": object, "d": "boolean"}
     data = pd.concat([DATA, DATA.head(3).assign(x=np.nan)]).sample(frac=1, random_state=0)
     data = data.astype(types).assign(site=pd.Categorical(data["site"], range(-3, 20)))
-    renamed = {column: f"año {column}.1" for column in DATA}
-    with pytest.warns(UserWarning, match=r"3 \(missing año x.1\)"):
+    renamed = {column: f"año: {column}.1 (£)" for column in DATA}
+    with pytest.warns(UserWarning, match=r"3 \(missing año: x.1 \(£\)\)"):
         result = BAYESIAN[name](data.rename(columns=renamed), **renamed)
     np.testing.assert_allclose(result, BAYESIAN[name](DATA), rtol=1e-9)
 
@@ -167,3 +208,9 @@ def test_a_bayesian_model_of_untidy_data_has_the_clean_density(name):
 def test_a_bayesian_model_refuses_what_the_others_do(name, data, message):
     with pytest.raises(ValueError, match=message):
         BAYESIAN[name](data)
+
+
+@pytest.mark.parametrize("name", ["linear", "latent_mundlak"])
+def test_a_bayesian_model_of_a_single_group_is_refused(name):
+    with pytest.raises(ValueError, match="'site' has only one group"):
+        BAYESIAN[name](DATA.assign(site="only"))

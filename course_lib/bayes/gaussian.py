@@ -12,9 +12,11 @@ from course_lib.bayes.rows import SummaryModel
 from course_lib.bayes.scaling import check_design, in_original_units, standardise
 from course_lib.formulas import Design, make_design
 from course_lib.group_means import demean
+from course_lib.inputs import require_groups
 from course_lib.linear import least_squares
 
-RANDOM_INTERCEPT = re.compile(r"\+?\s*\(\s*1\s*\|([^()|/]+)\)")
+RANDOM_INTERCEPT = re.compile(r"\+?\s*\(\s*1\s*\|((?:`[^`]+`|[^()|/`])+)\)")
+NAME = re.compile(r"`[^`]+`|[^:`\s]+")
 MAX_COLUMNS = 300  # each step of the sampler factorises a matrix of this order
 
 
@@ -141,9 +143,8 @@ def integrate_out(products: TensorVariable, k: int) -> TensorVariable:
 
 def _read(formula: str, data: pd.DataFrame) -> tuple[Design, dict[str, pd.Categorical]]:
     """Split a formula into its ordinary terms and its groupings."""
-    wanted = [
-        [name.strip(" `") for name in part.split(":")] for part in RANDOM_INTERCEPT.findall(formula)
-    ]
+    parts = RANDOM_INTERCEPT.findall(formula)
+    wanted = [[name.strip("`") for name in NAME.findall(part)] for part in parts]
     fixed = RANDOM_INTERCEPT.sub("", formula)
     if "|" in fixed:
         raise ValueError(f"Only intercepts can vary, as (1|g) or (1|g:h), unlike in {formula!r}.")
@@ -161,6 +162,7 @@ def _require_identified(design: Design, groupings: dict[str, pd.Categorical]) ->
     """Refuse a model in which only the prior could tell two parameters apart."""
     partitions = {"the rows themselves": np.arange(len(design.y))}
     for name, groups in groupings.items():
+        require_groups(name, len(groups.categories))
         codes = pd.factorize(groups.codes)[0]
         for other, other_codes in partitions.items():
             if np.array_equal(codes, other_codes):

@@ -10,7 +10,7 @@ from course_lib.bayes.rows import SummaryModel
 from course_lib.bayes.scaling import check_design, in_original_units, standardise
 from course_lib.formulas import make_design
 from course_lib.group_means import demean, group_sums
-from course_lib.inputs import require_choice
+from course_lib.inputs import require_choice, require_groups
 from course_lib.linear import qr_triangle, require_full_rank, side_by_side
 
 PRIOR_SD = 2.5  # for coefficients on standardised columns
@@ -42,6 +42,7 @@ def latent_mundlak(
 
     # One call gives both the codes and the labels, so the two cannot fall out of step.
     codes, labels = pd.factorize(design.sample.rows[group])
+    require_groups(group, len(labels))
     X = side_by_side(design.X[:, 0], standardise(design.X[:, 1:]))
     n, (means, gaps) = np.bincount(codes), demean(X, codes)
     varying = np.flatnonzero(gaps.std(axis=0) > 1e-9)
