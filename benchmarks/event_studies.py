@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 import pyfixest as pf
-from diff_diff import CallawaySantAnna, ImputationDiD
+from diff_diff import CallawaySantAnna, ImputationDiD, WooldridgeDiD
 
 import course_lib as cl
 from benchmarks.timing import best_time, report
@@ -46,8 +46,15 @@ def diff_diff_imputation(data: pd.DataFrame) -> Path:
     return diff_diff_path(ImputationDiD(), data)["effect"], None
 
 
+def diff_diff_etwfe(data: pd.DataFrame) -> Path:
+    fit = WooldridgeDiD().fit(data, "y", "unit", "year", "cohort").aggregate("event")
+    path = pd.DataFrame(fit.event_study_effects).T.sort_index()
+    return path["att"], path["se"]
+
+
 PEERS: dict[str, tuple[str, Callable[[pd.DataFrame], Path]]] = {
     "twfe": ("pyfixest", pyfixest_twfe),
+    "etwfe": ("diff-diff", diff_diff_etwfe),
     "sun_abraham": ("pyfixest", pyfixest_saturated),
     "lpdid": ("pyfixest", pyfixest_lpdid),
     "callaway_santanna": ("diff-diff", diff_diff_callaway_santanna),

@@ -70,11 +70,14 @@ def results(k: int) -> Jobs:
     events = cl.event_study(panel)
     wide = make_panel(10_000, regressors=3 * k, missing=0.3)
     terms = wide.filter(regex="^x").columns.tolist()
-    fit = cl.mundlak("y ~ " + " + ".join(terms), wide, "unit")
+    formula = "y ~ " + " + ".join(terms)
+    fit = cl.mundlak(formula, wide, "unit")
     fits = {f"model {i}": fit for i in range(4 * k)}
     instrumented = cl.simulate_iv(5000, seed=0, n_instruments=3 * k)
     two_stage = cl.iv("y ~ 1 | x ~ " + " + ".join(instrumented.columns[2:]), instrumented)
+    long = make_panel(100_000, periods=100, regressors=3 * k)
     return {
+        "mean_group, 1,000 units, 3 regressors": lambda: cl.mean_group(formula, long, "unit"),
         "Panel.plot, 20 periods and 4 cohorts": drawn(panel.plot),
         "plot_bacon, the same": drawn(cl.plot_bacon, cl.bacon(panel)),
         "plot_twfe_weights, the same": drawn(cl.plot_twfe_weights, cl.twfe_weights(panel)),

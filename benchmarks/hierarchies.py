@@ -33,35 +33,47 @@ def compare_reml(name: str, formula: str, data: pd.DataFrame, levels: list[str])
 
 
 def compare_mundlak(name: str, data: pd.DataFrame, time: str | None) -> None:
+    terms = data.filter(regex="^x").columns.tolist()
+    formula, effects = "y ~ " + " + ".join(terms), f"unit + {time}" if time else "unit"
+
     def ours() -> pd.Series:
-        return cl.mundlak("y ~ x + w", data, "unit", time).params[["x", "w"]]
+        return cl.mundlak(formula, data, "unit", time).params[terms]
 
     def peer() -> pd.Series:
-        formula = "y ~ x + w | unit" + (f" + {time}" if time else "")
-        return pf.feols(formula, data, vcov={"CRV1": "unit"}, fixef_rm="none").coef()
+        vcov = {"CRV1": "unit"}
+        return pf.feols(f"{formula} | {effects}", data, vcov=vcov, fixef_rm="none").coef()
 
-    assert_allclose(ours(), peer(), rtol=1e-6)
-    compare(f"Mundlak, {name}", ours, "pyfixest feols", peer, repeats=2)
+    assert_allclose(ours(), peer(), rtol=1e-6, atol=1e-9)
+    compare(f"Mundlak, {'two' if time else 'one'}-way, {name}", ours, "pyfixest feols", peer)
 
 
-def panel(units: int, periods: int) -> pd.DataFrame:
+def panel(units: int, periods: int, regressors: int = 2) -> pd.DataFrame:
     """A panel from which a fifth of the rows are missing."""
     rng = np.random.default_rng(0)
     unit, period = np.divmod(np.flatnonzero(rng.random(units * periods) < 0.8), periods)
     effect = rng.normal(size=units)[unit] + rng.normal(size=periods)[period]
-    x, w, noise = rng.normal(size=(3, len(unit))) + effect
-    return pd.DataFrame({"unit": unit, "period": period, "x": x, "w": w, "y": x - w + noise})
+    noise, *x = rng.normal(size=(1 + regressors, len(unit))) + effect
+    columns = {"unit": unit, "period": period, "y": x[0] - x[1] + noise}
+    return pd.DataFrame(columns | {f"x{j}": column for j, column in enumerate(x)})
 
 
 def main() -> None:
     compare_reml("star", "math ~ small", cl.load("star"), ["school", "classroom"])
     compare_reml("chem97", "score ~ gcse", cl.load("chem97"), ["lea", "school"])
     compare_reml("hsb", "mathach ~ ses", cl.load("hsb"), ["school"])
-    compare_reml("20 groups of 8,000", "y ~ x + w", panel(20, 10_000), ["unit"])
-    for units, periods in [(500, 10), (125_000, 10), (1_000, 1_250)]:
-        data = panel(units, periods)
-        compare_mundlak(f"one-way, {units:,} × {periods:,}", data, None)
-        compare_mundlak(f"two-way, {units:,} × {periods:,}", data, "period")
+    compare_reml("20 groups of 8,000", "y ~ x0 + x1", panel(20, 10_000), ["unit"])
+    wide = "y ~ " + " + ".join(f"x{j}" for j in range(30))
+    compare_reml("500 groups of 8, 30 regressors", wide, panel(500, 10, 30), ["unit"])
+    panels = {
+        "500 × 10": panel(500, 10),
+        "125,000 × 10": panel(125_000, 10),
+        "1,000 × 1,250": panel(1_000, 1_250),
+        "12,500 × 10, text ids": panel(12_500, 10).astype({"unit": "str"}),
+        "12,500 × 10, 30 regressors": panel(12_500, 10, 30),
+    }
+    for name, data in panels.items():
+        for time in (None, "period"):
+            compare_mundlak(name, data, time)
 
 
 if __name__ == "__main__":

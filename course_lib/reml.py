@@ -46,14 +46,14 @@ def climb(
 ) -> tuple[list[np.ndarray], list[tuple[np.ndarray, np.ndarray]], float]:
     """Return the weighted gaps (innermost first), each level's weights and means, and log |V|."""
     weights, means = tree.counts, tree.means
-    gaps, summaries, log_det = [tree.within], [], 0.0
+    gaps, summaries, log_det = [np.asfortranarray(tree.within)], [], 0.0
     for parent, ratio in zip(tree.parents[::-1], ratios[::-1], strict=True):
         log_det += np.log1p(ratio * weights).sum()
         weights = weights / (1 + ratio * weights)
         summaries.append((weights, means))
         total = np.bincount(parent, weights)
         parent_means = group_sums(weights[:, None] * means, parent) / total[:, None]
-        gaps.append(np.sqrt(weights)[:, None] * (means - parent_means[parent]))
+        gaps.append(np.sqrt(weights)[:, None] * (means - _spread(parent_means, parent)))
         weights, means = total, parent_means
     return [*gaps, np.sqrt(weights)[:, None] * means], summaries[::-1], log_det
 
@@ -61,7 +61,7 @@ def climb(
 def solve(tree: Hierarchy, ratios: np.ndarray) -> Solution:
     """Climb the hierarchy to fit the coefficients, then descend it to shrink the groups."""
     gaps, summaries, log_det = climb(tree, ratios)
-    stacked = np.vstack(gaps)
+    stacked = np.hstack([gap.T for gap in gaps]).T
     fit = least_squares(stacked[:, :-1], stacked[:, -1], tree.terms)
     df = tree.counts.sum() - len(tree.terms)
     variance = fit.residuals @ fit.residuals / df
@@ -72,7 +72,7 @@ def solve(tree: Hierarchy, ratios: np.ndarray) -> Solution:
     inherited, doubt = np.zeros((1, stacked.shape[1])), np.zeros(1)
     effects, observed, expected = [], [], []
     for parent, ratio, (weights, means) in zip(tree.parents, ratios, summaries, strict=True):
-        inherited, doubt = inherited[parent], doubt[parent]
+        inherited, doubt = _spread(inherited, parent), doubt[parent]
         pull = weights[:, None] * (means - inherited)
         residual_pull = pull[:, -1] - pull[:, :-1] @ fit.coef
         effects.append(ratio * residual_pull)
@@ -126,3 +126,8 @@ def maximise(tree: Hierarchy) -> Solution:
     if not (np.where(free, np.abs(excess), excess) < 1e-5).all():
         raise RuntimeError("REML did not converge. Try fewer levels, or look for wild outcomes.")
     return solution
+
+
+def _spread(by_parent: np.ndarray, parent: np.ndarray) -> np.ndarray:
+    """`by_parent[parent]`, with each column stored in one piece, which reads faster."""
+    return by_parent.T.take(parent, axis=1).T

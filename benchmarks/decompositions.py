@@ -1,9 +1,10 @@
-"""The Goodman-Bacon decomposition against diff-diff's, from the DataFrame to the comparisons."""
+"""`bacon` against diff-diff and `twfe_weights` against pyfixest, from the DataFrame to the table."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyfixest as pf
 from diff_diff import BaconDecomposition
 
 import course_lib as cl
@@ -16,6 +17,18 @@ def ours(data: pd.DataFrame) -> pd.DataFrame:
 
 def peer(data: pd.DataFrame) -> pd.DataFrame:
     return BaconDecomposition().fit(data, "y", "unit", "year", "cohort").to_dataframe()
+
+
+def our_weights(data: pd.DataFrame) -> pd.Series:
+    return cl.twfe_weights(cl.Panel(data, "y", "unit", "year", cohort="cohort"))["weight"]
+
+
+def peer_weights(data: pd.DataFrame) -> pd.Series:
+    """diff-diff has these weights too, but this way is far quicker."""
+    data = data.assign(d=((data["cohort"] > 0) & (data["year"] >= data["cohort"])) * 1.0)
+    data["r"] = pf.feols("d ~ 1 | unit + year", data, fixef_rm="none").resid()
+    sums = data[data["d"] == 1].groupby(["cohort", "year"])["r"].sum()
+    return sums / sums.sum()
 
 
 def main() -> None:
@@ -33,6 +46,9 @@ def main() -> None:
         np.testing.assert_allclose(mine[columns], theirs[columns], rtol=1e-6)
         job = f"Bacon, {name}, {len(data):,} rows"
         compare(job, partial(ours, data), "diff-diff", partial(peer, data))
+        np.testing.assert_allclose(our_weights(data), peer_weights(data), atol=1e-8)
+        job = f"twfe_weights, {name}, {len(data):,} rows"
+        compare(job, partial(our_weights, data), "pyfixest", partial(peer_weights, data))
 
 
 if __name__ == "__main__":
