@@ -1,4 +1,4 @@
-"""`bacon` against diff-diff and `twfe_weights` against pyfixest, from the DataFrame to the table."""
+"""`bacon` against diff-diff and `twfe_weights` against pyfixest, from DataFrame to table."""
 
 from functools import partial
 
