@@ -79,13 +79,7 @@ def mundlak(
     cov = replace(variance, clusters=cluster_of_group).meat(influence) * variance.factor(n_terms)
 
     means = [name for name in between if name not in parts.between]
-    tested, chi2 = params.index.get_indexer(means), np.nan
-    test = "No Mundlak test: it needs a mean term, and more clusters than means."
-    if 0 < len(means) <= variance.df(n_terms):
-        gaps = params.to_numpy()[tested]
-        chi2 = float(gaps @ np.linalg.solve(cov[np.ix_(tested, tested)], gaps))
-        test = f"Mundlak test: chi2({len(means)}) = {chi2:.2f}, p = {{:.2g}}."
-    p = float(special.chdtrc(len(means), chi2))
+    test, verdict = _test_means(means, params, cov, variance.df(n_terms))
     found = {
         "group_level": list(parts.between)[1:],
         "period_level": list(parts.over_time)[1:],
@@ -100,8 +94,8 @@ def mundlak(
         nobs=variance.nobs,
         df=variance.df(n_terms),
         dropped=design.sample.dropped,
-        diagnostics={"mundlak_chi2": chi2, "mundlak_df": len(means), "mundlak_p": p, **found},
-        remarks=[*remarks, test.format(p)],
+        diagnostics=test | found,
+        remarks=[*remarks, verdict],
     )
 
 
@@ -123,3 +117,16 @@ def _add_means(level: Terms, means: np.ndarray, suffix: str, parts: Parts) -> li
         else:
             redundant.append(name)
     return redundant
+
+
+def _test_means(means: list[str], params: pd.Series, cov: np.ndarray, df: int) -> tuple[dict, str]:
+    """The Wald test that the means' coefficients are zero, as figures and as a sentence."""
+    tested, chi2 = params.index.get_indexer(means), np.nan
+    if 0 < len(means) <= df:
+        coef = params.to_numpy()[tested]
+        chi2 = float(coef @ np.linalg.solve(cov[np.ix_(tested, tested)], coef))
+    p = float(special.chdtrc(len(means), chi2))
+    figures = {"mundlak_chi2": chi2, "mundlak_df": len(means), "mundlak_p": p}
+    if np.isnan(chi2):
+        return figures, "No Mundlak test: it needs a mean term, and more clusters than means."
+    return figures, f"Mundlak test: chi2({len(means)}) = {chi2:.2f}, p = {p:.2g}."

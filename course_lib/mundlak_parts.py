@@ -58,35 +58,30 @@ class Parts:
         which would inflate the standard errors of slopes that do not depend on them at all.
         """
         layout, used, n_between = self.layout, [*self.varies, -1], len(between) - 1
-        Z, P = side_by_side(*between.values()), side_by_side(*over_time.values())
-        # Each step sees its own terms, then those of the earlier steps, then the outcome.
+        group_terms = side_by_side(*between.values())
+        period_terms = side_by_side(*over_time.values())
+        # Each step's table holds its own terms, then those of the earlier steps, then the outcome.
         by_row = self.triangle[:, used]
-        by_group = side_by_side(Z[:, 1:], self.by_group[:, used])
-        by_period = side_by_side(P, layout.to_periods(by_group))
+        by_group = side_by_side(group_terms[:, 1:], self.by_group[:, used])
+        by_period = side_by_side(period_terms, layout.to_periods(by_group))
         by_period[:, -len(used) :] += self.by_period[:, used]
 
-        # Its equations make the residuals uncorrelated with its own terms, here made orthonormal.
+        # Each step makes the residuals uncorrelated with its own terms, here made orthonormal.
         root = least_squares(by_row[:, :-1], by_row[:, -1], self.slopes).root
-        Z = Z @ least_squares(Z, by_group[:, -1], list(between), layout.group_size).root[:, 1:]
-        P = P @ least_squares(P, by_period[:, -1], list(over_time), layout.period_size).root
-        drift = layout.to_periods(Z)  # the part of Z that the periods' effects take
-        steps = [
-            P.T * layout.period_size @ by_period,
-            (Z - layout.to_groups(drift)).T * layout.group_size @ by_group,
-            (by_row[:, :-1] @ root).T @ by_row,
-        ]
-        noise = 1e-9 * np.sqrt(len(self.gaps)) * by_group[:, :n_between].std(axis=0)
-        require_full_rank(steps[1][:, :n_between], list(between)[1:], noise, "the periods")
-        width = by_period.shape[1]
-        equations = np.vstack([np.hstack([np.zeros((len(s), width - len(s.T))), s]) for s in steps])
-        inverse = np.linalg.inv(equations[:, :-1])
-        coef = inverse @ equations[:, -1]
+        group_basis = _orthonormal(group_terms, list(between), layout.group_size)[:, 1:]
+        period_basis = _orthonormal(period_terms, list(over_time), layout.period_size)
+        drift = layout.to_periods(group_basis)  # the part that the periods' effects take
+        row_step = (by_row[:, :-1] @ root).T @ by_row
+        group_step = (group_basis - layout.to_groups(drift)).T * layout.group_size @ by_group
+        period_step = period_basis.T * layout.period_size @ by_period
+        noise = 1e-9 * np.sqrt(len(self.gaps)) * group_terms[:, 1:].std(axis=0)
+        require_full_rank(group_step[:, :n_between], list(between)[1:], noise, "the periods")
+        coef, inverse = _solve_steps([period_step, group_step, row_step])
 
-        group_residuals = by_group @ np.append(-coef[len(over_time) :], 1)
-        cells, within = self._residuals(coef[len(over_time) + n_between :], group_residuals)
-        scores = side_by_side(
-            cells @ P, Z * cells.sum(axis=1)[:, None] - cells @ drift, within @ root
-        )
+        of_groups = by_group @ np.append(-coef[len(over_time) :], 1)
+        cells, within = self._residuals(coef[len(over_time) + n_between :], of_groups)
+        group_scores = group_basis * cells.sum(axis=1)[:, None] - cells @ drift
+        scores = side_by_side(cells @ period_basis, group_scores, within @ root)
         names = list(dict.fromkeys(["Intercept", *self.terms, *between, *over_time]))
         order = pd.Index([*over_time, *list(between)[1:], *self.slopes]).get_indexer(names)
         return pd.Series(coef[order], names), (inverse[order] @ scores.T).T
@@ -106,3 +101,15 @@ class Parts:
 
 def _with_intercept(names: np.ndarray, columns: np.ndarray) -> Terms:
     return {"Intercept": np.ones(len(columns)), **dict(zip(names, columns.T, strict=True))}
+
+
+def _orthonormal(columns: np.ndarray, names: list[str], sizes: np.ndarray) -> np.ndarray:
+    return columns @ least_squares(columns, columns[:, 0], names, sizes).root
+
+
+def _solve_steps(steps: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Solve equations whose columns line up on the right, and return their inverse too."""
+    width = steps[0].shape[1]
+    equations = np.vstack([np.pad(step, [(0, 0), (width - step.shape[1], 0)]) for step in steps])
+    inverse = np.linalg.inv(equations[:, :-1])
+    return inverse @ equations[:, -1], inverse
