@@ -67,7 +67,7 @@ def variance_components(
     tree = reml.Hierarchy(design.terms, parents, np.bincount(codes), means, qr_triangle(gaps))
     _require_identified(tree, levels, design.outcome, np.linalg.norm(design.y))
 
-    with one_thread():  # on many small problems, NumPy's and SciPy's threads only hinder each other
+    with one_thread():
         best = reml.maximise(tree)
     variances = np.append(best.ratios, 1) * best.residual_variance
     return VarianceComponents(

@@ -61,7 +61,9 @@ def qr_triangle(columns: np.ndarray) -> np.ndarray:
     if n <= step:  # this LAPACK routine is two or three times as fast as np.linalg.qr's
         return np.triu(lapack.dgeqrt(min(n, k, 16), columns)[0][:k])
     # Each block's triangle can stand in for it, and a block fits in the processor's cache.
-    return qr_triangle(np.vstack([qr_triangle(columns[i : i + step]) for i in range(0, n, step)]))
+    with one_thread():
+        blocks = [qr_triangle(columns[i : i + step]) for i in range(0, n, step)]
+        return qr_triangle(np.vstack(blocks))
 
 
 def require_full_rank(
@@ -87,5 +89,5 @@ def require_full_rank(
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """Within this block, linear algebra runs on a single thread."""
+    """Run a block on one thread. On small problems, NumPy's and SciPy's only hinder each other."""
     return _thread_pools().limit(limits=1)
