@@ -33,9 +33,10 @@ def tabulate_estimates(
     for term in terms:
         if term not in known:
             raise ValueError(f"No model has a term {term!r}. Their terms include: {known[:20]}.")
-    table = pd.concat({label: rows.reindex(terms) for label, rows in tables.items()})
-    order = pd.MultiIndex.from_product([terms, results], names=["term", "model"])
-    return table.swaplevel().reindex(order)
+    values = np.stack([table.reindex(terms) for table in tables.values()], axis=1)
+    models = pd.Index(list(results), tupleize_cols=False)
+    index = pd.MultiIndex.from_product([terms, models], names=["term", "model"])
+    return pd.DataFrame(values.reshape(-1, len(VALUES)), index, VALUES)
 
 
 def compare_estimates(
@@ -54,7 +55,7 @@ def compare_estimates(
 
     terms = as_list(terms)
     table = tabulate_estimates(results, terms, alpha=alpha)
-    truths = truth if isinstance(truth, Mapping) else dict.fromkeys(terms, truth)
+    truths = truth if isinstance(truth, Mapping | pd.Series) else dict.fromkeys(terms, truth)
     size = (6.4, 1.4 + 0.36 * len(results))
     figure, axes = plt.subplots(
         1, len(terms), sharey=True, squeeze=False, figsize=size, layout="constrained"
@@ -70,7 +71,7 @@ def compare_estimates(
             note.set(horizontalalignment="center", verticalalignment="center", color="dimgrey")
         if (true_value := truths.get(term)) is not None:
             ax.axvline(true_value, color="black", linestyle="--", linewidth=1)
-        title = term if true_value is None else f"{term} (truth {true_value:.3g})"
+        title = str(term) if true_value is None else f"{term} (truth {true_value:.3g})"
         ax.set_title(title.replace("truth -", "truth −"))
     axes[0, 0].set_yticks(positions, list(results))
     axes[0, 0].set_ylim(len(results) - 0.5, -0.5)
@@ -84,7 +85,7 @@ def _intervals(result: Any, alpha: float) -> pd.DataFrame:
         draws = _draws_by_term(result.posterior)
         parts = [draws.mean(), draws.quantile([alpha / 2, 1 - alpha / 2]).T]
     elif fitted := estimates_and_intervals(result, alpha=alpha):
-        parts = list(fitted)
+        parts = [pd.DataFrame(part) for part in fitted]
     else:
         raise TypeError(f"Expected a fitted model or a posterior, not {type(result).__name__}.")
     return pd.concat(parts, axis=1).set_axis(VALUES, axis=1)

@@ -41,7 +41,7 @@ def summarise_draws(draws: pd.DataFrame, truth: Truth) -> pd.DataFrame:
         "bias": error,
         "spread": (estimate - estimate.groupby(studies, dropna=False).transform("mean")) ** 2,
         "square": error**2,
-        "coverage": covered.mask(error.isna() | table["conf_low"].isna()),
+        "coverage": covered.mask(true_value.isna() | table[VALUES].isna().any(axis=1)),
         "wrong_sign": (estimate * true_value < 0).where(error.notna() & (true_value != 0)),
     }
     groups = pd.DataFrame(rows, dtype=float).groupby(studies, sort=False, dropna=False)
@@ -115,8 +115,9 @@ def _prepare(draws: pd.DataFrame, truth: Truth) -> tuple[pd.DataFrame, list[str]
     for column in ["rep", "estimator", "estimate"]:
         require_choice("column", column, draws.columns)
     settings = draws.columns[: draws.columns.get_loc("rep")]
-    keys = [*settings.drop(["estimator", "term"], errors="ignore"), "estimator"]
+    keys = [*settings.drop(["estimator", "term", *VALUES], errors="ignore"), "estimator"]
     table = draws.reset_index(drop=True).reindex(columns=draws.columns.union([*VALUES, "term"]))
+    table[VALUES] = table[VALUES].astype(float)
     if table.duplicated([*keys, "rep", "term"]).any():
         raise ValueError("Replications repeat. Put the columns that tell studies apart before rep.")
     studies = table.groupby(keys, dropna=False)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +14,8 @@ from formulaic.errors import FormulaicError
 
 from course_lib.inputs import Sample, as_regressor, select
 from course_lib.linear import side_by_side
+
+IN_C = re.compile(r"\bC\(\s*(`[^`]+`|[\w.]+)(?=\s*[,)])")  # as in C(year)
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,10 @@ class Design:
             raise ValueError(f"{model} needs its intercept. Remove the 0 or the -1.")
 
 
-def make_design(
-    formula: str, data: pd.DataFrame, *, numbers: Sequence[str] = (), labels: Sequence[str] = ()
-) -> Design:
+def make_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ()) -> Design:
     """Evaluate "y ~ x + ..." on the complete rows.
 
-    `numbers` and `labels` name further columns that the estimator needs, such as a cluster.
+    `labels` names further columns that the estimator needs, such as a cluster.
 
     >>> data = pd.DataFrame({"y": [1.0, 2.0, 4.0], "g": ["a", "b", "b"]})
     >>> make_design("y ~ g", data).terms
@@ -44,33 +45,27 @@ def make_design(
     if formula.count("~") != 1 or "|" in formula:
         raise ValueError(f"Write the formula as 'outcome ~ regressors', not {formula!r}.")
     left, right = formula.split("~")
-    sample = select_variables(data, left, [right], numbers=numbers, labels=labels)
-    outcome, y = evaluate_outcome(left, sample.rows)
-    terms, X = evaluate(right, sample.rows)
+    sample, values = select_variables(data, left, [right], labels)
+    outcome, y = evaluate_outcome(left, values)
+    terms, X = evaluate(right, values)
     if not terms:
         raise ValueError("The model has no terms. Give it a regressor or an intercept.")
     return Design(outcome, y, X, terms, sample)
 
 
 def select_variables(
-    data: pd.DataFrame,
-    outcome: str,
-    parts: Sequence[str],
-    *,
-    numbers: Sequence[str] = (),
-    labels: Sequence[str] = (),
-) -> Sample:
-    """Select the rows on which the outcome and every right-hand part can be evaluated."""
-    numbers = [*variables(outcome), *numbers]
+    data: pd.DataFrame, outcome: str, parts: Sequence[str], labels: Sequence[str] = ()
+) -> tuple[Sample, pd.DataFrame]:
+    """Select the complete rows, and return them as they are and as a formula should read them."""
     regressors = [name for part in parts for name in variables(part)]
-    sample = select(data, numbers=numbers, labels=[*regressors, *labels])
+    if "Intercept" in regressors:
+        raise ValueError("A formula adds its own 'Intercept'. Leave that column out, or rename it.")
+    sample = select(data, numbers=variables(outcome), labels=[*regressors, *labels])
+    outside_c = {name for part in parts for name in variables(IN_C.sub("C(0", part))}
     columns = dict(sample.rows.items())
-    in_c = re.findall(r"\bC\(\s*(?:`(.+?)`|([\w.]+))\s*[,)]", " ".join(parts))
-    categories = {quoted or plain for quoted, plain in in_c}
     for name in dict.fromkeys(regressors):
-        is_id = name in labels and columns[name].dtype.kind in "iub"  # as a float it would read 1.0
-        columns[name] = as_regressor(columns[name], as_category=is_id or name in categories)
-    return Sample(pd.DataFrame(columns, copy=False), sample.dropped)
+        columns[name] = as_regressor(columns[name], as_category=name not in outside_c)
+    return sample, pd.DataFrame(columns, copy=False)
 
 
 def variables(part: str) -> list[str]:
@@ -79,24 +74,23 @@ def variables(part: str) -> list[str]:
     >>> variables("first.treat + C(g) + np.log(x) + center(`class size`)")
     ['class size', 'first.treat', 'g', 'x']
     """
-    names = set()
+    return sorted(set().union(*variables_by_term(part).values()))
+
+
+def variables_by_term(part: str) -> dict[str, set[str]]:
+    """The same for each of its terms, apart from the intercept."""
+    found = defaultdict(set)
     for term in _parse(part):
         for factor in term.factors:
             if factor.eval_method.value == "lookup":
-                names.add(factor.expr)
+                found[str(term)].add(factor.expr)
             elif factor.eval_method.value == "python":
                 # formulaic's own list misses what is inside center() and its relatives.
-                names.update(re.findall("`(.+?)`", factor.expr))
                 nodes = list(ast.walk(ast.parse(re.sub("`.+?`", "np", factor.expr))))
                 called = [node.func for node in nodes if isinstance(node, ast.Call)]
                 read = {n.id for n in nodes if isinstance(n, ast.Name) and n not in called}
-                names.update(read - {"np", "contr"})
-    return sorted(names)
-
-
-def term_names(part: str) -> set[str]:
-    """Name the terms on one side of a formula, apart from the intercept."""
-    return {str(term) for term in _parse(part)} - {"1"}
+                found[str(term)].update(read - {"np", "contr"}, re.findall("`(.+?)`", factor.expr))
+    return dict(found)
 
 
 def evaluate(part: str, rows: pd.DataFrame) -> tuple[list[str], np.ndarray]:
@@ -118,7 +112,7 @@ def evaluate(part: str, rows: pd.DataFrame) -> tuple[list[str], np.ndarray]:
 def evaluate_added(part: str, base: str, rows: pd.DataFrame) -> tuple[list[str], np.ndarray]:
     """Return the columns that `part` adds to `base`, with no intercept or redundant dummy."""
     if _plain_columns(part, rows):
-        (names, values), known = evaluate(part, rows), term_names(base)
+        (names, values), known = evaluate(part, rows), set(variables_by_term(base))
     else:
         names, values = evaluate(f"{base} + ({part})", rows)
         known = set(evaluate(base, rows)[0])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.estimate import Estimate
-from course_lib.formulas import Design, evaluate, make_design
+from course_lib.formulas import Design, evaluate, make_design, select_variables, variables
 from course_lib.inputs import as_list, require_choice, select
 from course_lib.linear import least_squares
 from course_lib.variance import Variance
@@ -98,10 +98,12 @@ def _require_row_level_meaning(formula: str, design: Design, cells: pd.DataFrame
             f"The cells do not summarise {design.outcome}. Compute it on the rows, then collapse: "
             "the mean of a transformed outcome is not the transform of its mean."
         )
-    right = formula.split("~")[1]
+    left, right = formula.split("~")
+    if design.outcome in variables(right):
+        raise ValueError(f"{design.outcome} varies within cells, so it cannot be a regressor.")
     if "(" in right or "{" in right:
         # A term such as center(x) gives itself away by changing when a cell is repeated.
-        rows = design.sample.rows
+        rows = select_variables(cells, left, [right])[1]
         repeated = rows.iloc[[*range(len(rows)), *[0] * len(rows)]].reset_index(drop=True)
         _, again = evaluate(right, repeated)
         if again.shape[1] != len(design.terms) or not np.allclose(

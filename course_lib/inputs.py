@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-NUMBER_MARKS = r"[\s,%$£€−]"  # what a spreadsheet adds to a number, as in "£1,200"
+NUMBER_MARKS = r"[\s,%$£€¥₹−]"  # what a spreadsheet adds to a number, as in "£1,200"
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,9 @@ def select(
     """
     if not isinstance(data, pd.DataFrame):
         raise TypeError(f"The data must be a pandas DataFrame, not {type(data).__name__}.")
+    for name in [*numbers, *labels]:
+        if not types.is_hashable(name):
+            raise TypeError(f"Give the name of one column, not a {type(name).__name__}.")
     columns, dropped = {}, {}
     index, keep = pd.RangeIndex(len(data)), np.ones(len(data), dtype=bool)
     for name in dict.fromkeys([*numbers, *labels]):
@@ -106,8 +109,10 @@ def as_regressor(column: pd.Series, as_category: bool) -> pd.Series:
         return column
     if _holds_numbers(column):  # as categories, whole numbers keep their labels
         return pd.Series(column.tolist()) if as_category else _as_floats(column)
-    unmarked = column.drop_duplicates().replace(NUMBER_MARKS, "", regex=True)
-    if not as_category and pd.to_numeric(unmarked, errors="coerce").notna().any():
+    values = column.drop_duplicates().astype(object)
+    are_dates = types.infer_dtype(values) in ("date", "datetime", "timedelta")
+    unmarked = pd.to_numeric(values.replace(NUMBER_MARKS, "", regex=True), errors="coerce")
+    if not as_category and (are_dates or unmarked.notna().any()):
         raise ValueError(
             f"Column {column.name!r} holds dates, or numbers stored as text, such as "
             f"{_example(column)!r}. Convert it with pd.to_numeric, or write C({column.name}) if "
@@ -180,6 +185,6 @@ def _as_labels(column: pd.Series) -> pd.Series:
 
 def _example(column: pd.Series) -> object:
     """Pick a value to show, and if possible one that pd.to_numeric could not read."""
-    values = column.dropna().drop_duplicates()
+    values = column.dropna().drop_duplicates().astype(object)
     unreadable = values[pd.to_numeric(values, errors="coerce").isna()]
     return next(iter(unreadable if len(unreadable) else values), None)

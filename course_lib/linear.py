@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from course_lib.inputs import list_some
 
 RANK_TOLERANCE = 1e-12  # a part of a column that is this much shorter than it is rounding error
+ROUNDING = 1e-14  # and so is a difference that is this much smaller than the values themselves
 _thread_pools = cache(ThreadpoolController)  # finding them is slow, so each process does it once
 
 

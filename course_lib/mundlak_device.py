@@ -122,11 +122,11 @@ def _add_means(level: Terms, means: np.ndarray, suffix: str, parts: Parts) -> li
 def _test_means(means: list[str], params: pd.Series, cov: np.ndarray, df: int) -> tuple[dict, str]:
     """The Wald test that the means' coefficients are zero, as figures and as a sentence."""
     tested, chi2 = params.index.get_indexer(means), np.nan
-    if 0 < len(means) <= df:
+    if 0 < len(means) <= df and cov.any():
         coef = params.to_numpy()[tested]
         chi2 = float(coef @ np.linalg.solve(cov[np.ix_(tested, tested)], coef))
     p = float(special.chdtrc(len(means), chi2))
     figures = {"mundlak_chi2": chi2, "mundlak_df": len(means), "mundlak_p": p}
     if np.isnan(chi2):
-        return figures, "No Mundlak test: it needs a mean term, and more clusters than means."
+        return figures, "No Mundlak test: it needs a mean, noise, and more clusters than means."
     return figures, f"Mundlak test: chi2({len(means)}) = {chi2:.2f}, p = {p:.2g}."

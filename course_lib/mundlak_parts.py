@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.group_means import Table, TwoWay
-from course_lib.linear import least_squares, qr_triangle, require_full_rank, side_by_side
+from course_lib.linear import ROUNDING, least_squares, qr_triangle, require_full_rank, side_by_side
 from course_lib.variance import residual_df
 
 type Terms = dict[str, np.ndarray]  # each has a value for every group, or for every period
@@ -31,7 +31,7 @@ class Parts:
         a, b = self.by_group[:, :-1], self.by_period[:, :-1]
         rest = np.linalg.norm(self.triangle[:, :-1], axis=0) / np.sqrt(len(groups))
         # Variation that is this small, next to a column's own values, is rounding error.
-        noise = 1e-9 * (a.std(axis=0) + b.std(axis=0) + rest) + 1e-14 * np.abs(a).max(axis=0)
+        noise = 1e-9 * (a.std(axis=0) + b.std(axis=0) + rest) + ROUNDING * np.abs(a).max(axis=0)
 
         a_by_period = self.layout.to_periods(a)
         of_periods = rest + (a - self.layout.to_groups(a_by_period)).std(axis=0) <= noise

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from pandas.api.types import is_hashable
 from tqdm import tqdm
 
 from course_lib.estimate import VALUES, estimates_and_intervals
@@ -157,7 +158,8 @@ def _tidy(blocks: list[_Block], settings: list[dict[str, Any]]) -> pd.DataFrame:
     unexplained = ~np.isfinite(draws["estimate"]) & draws["error"].isna()
     draws.loc[unexplained, "error"] = "The estimate is not a finite number."
     draws = draws.sort_values(["setting", "rep"], ignore_index=True)
-    varied = pd.DataFrame(settings).loc[draws["setting"]].reset_index(drop=True)
+    varied = pd.DataFrame(settings).map(lambda value: value if is_hashable(value) else str(value))
+    varied = varied.loc[draws["setting"]].reset_index(drop=True)
     return varied.join(draws[["rep", "estimator", "term", *VALUES, "seed", "error"]])
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from course_lib.estimate import Estimate
 from course_lib.formulas import make_design
 from course_lib.group_means import demean, group_sums
-from course_lib.linear import side_by_side
+from course_lib.linear import ROUNDING, side_by_side
 
 # Below this eigenvalue of their correlations, a unit's regressors are collinear to rounding error.
 COLLINEAR = 1e-11
@@ -41,14 +41,15 @@ def mean_group(formula: str, data: pd.DataFrame, unit: str, trim: float = 0.0) -
     terms = design.terms[1:]
     codes, units = pd.factorize(design.sample.rows[unit], sort=True)
     counts = np.bincount(codes)
-    gaps = demean(side_by_side(design.X[:, 1:], design.y), codes)[1]
+    means, gaps = demean(side_by_side(design.X[:, 1:], design.y), codes)
     products = np.stack([group_sums(gaps * x[:, None], codes) for x in gaps.T[:-1]], axis=1)
     xx, xy = products[:, :, :-1], products[:, :, -1]  # each unit's X'X and X'y
 
     scale = np.sqrt(np.diagonal(xx, axis1=1, axis2=2))
-    scale = np.where(scale > 0, scale, 1)
+    varies = scale > ROUNDING * np.abs(means[:, :-1]) * np.sqrt(counts)[:, None]
+    scale = np.where(varies, scale, 1)
     correlations = xx / (scale[:, :, None] * scale[:, None, :])
-    movers = np.linalg.eigvalsh(correlations)[:, 0] > COLLINEAR
+    movers = varies.all(axis=1) & (np.linalg.eigvalsh(correlations)[:, 0] > COLLINEAR)
     kept = movers.copy()
     if trim and movers.any():
         movement = np.linalg.slogdet(xx[movers]).logabsdet

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from course_lib.inputs import as_list, select
+from course_lib.linear import ROUNDING
 
 
 def regression_weights(
@@ -36,8 +37,8 @@ def regression_weights(
     products = pd.DataFrame({"dd": d * d, "dy": d * y})
     sums = products.groupby([sample.rows[name] for name in by], observed=True).sum()
 
-    # Compare the values themselves: a constant's deviations may be rounding error, not zero.
-    varies = groups[treatment].max() > groups[treatment].min()
+    highest, lowest = groups[treatment].max(), groups[treatment].min()
+    varies = highest - lowest > ROUNDING * highest.abs()
     if not varies.any():
         raise ValueError(
             f"{treatment!r} is constant within every group of {by}, so its effect is not "

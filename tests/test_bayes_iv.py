@@ -119,7 +119,7 @@ def test_the_sampler_converges_and_covers_the_truth_however_weak_the_instruments
         ("y ~ w | x ~ I(2 * w)", {}, "collinear"),
         ("y ~ 1 | x + w ~ z1 + z2", {}, "one endogenous regressor from x, w"),
         ("y ~ 0 + w | x ~ z1", {}, "intercept"),
-        ("y ~ w | x ~ I(2 * x)", {}, "fit x exactly"),
+        ("y ~ w | x ~ twice", {}, "fit x exactly"),
         (FORMULA, {"priors": {"z1": (0, 1)}}, "no term 'z1'"),
         (FORMULA, {"priors": {"x": (0, -1)}}, "positive sd"),
         (FORMULA, {"first_stage_priors": {"z1": 1}}, "positive sd"),
@@ -128,7 +128,7 @@ def test_the_sampler_converges_and_covers_the_truth_however_weak_the_instruments
 )
 def test_refusals_name_the_cause(formula, options, message):
     with pytest.raises(ValueError, match=message):
-        cl.bayes.iv(formula, simulate(), **options)
+        cl.bayes.iv(formula, simulate().eval("twice = 2 * x"), **options)
 
 
 def test_rows_left_out_are_reported():

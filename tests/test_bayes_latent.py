@@ -85,6 +85,7 @@ def test_relabelling_the_groups_changes_nothing():
         ("y ~ x + I(x**2)", "gaussian", "Exactly one term"),
         ("y ~ x + z + C(g)", "gaussian", "collinear"),
         ("y ~ x + average", "gaussian", "collinear.*x_mean, average"),
+        ("y ~ I(x - average)", "gaussian", r"collinear.*I\(x - average\)_mean"),
         ("y ~ x + x_mean", "gaussian", "supplies x_mean itself"),
         ("y ~ x", "bernoulli", "0 or 1"),
         ("y ~ x", "poisson", "Choose from"),

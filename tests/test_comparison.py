@@ -1,7 +1,9 @@
 """Comparing estimates across packages, on the group-confounding simulation."""
 
 import arviz as az
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pyfixest as pf
 import pytest
 import statsmodels.formula.api as smf
@@ -53,3 +55,14 @@ def test_a_regression_that_sees_the_confounder_finds_the_truth(outcome, model):
     fit = model("y ~ x + z + u", data).fit()
     for term, value in data.attrs["truth"].items():
         assert abs(fit.params[term] - value) < 4 * fit.bse[term]
+
+
+def test_terms_may_be_event_times_and_labels_tuples():
+    panel = cl.Panel(cl.load("mpdta"), "lemp", "countyreal", "year", "first.treat")
+    fit = cl.event_study(panel)
+    table = cl.tabulate_estimates({("a", 1): fit, ("a", 2): fit}, [1, 0])
+    assert table["estimate"].tolist() == fit.params[[1, 1, 0, 0]].tolist()
+    figure = cl.compare_estimates({"a": fit}, [0, 1], truth=pd.Series({0: -0.5}))
+    side = plt.rcParams["axes.titlelocation"]
+    assert [ax.get_title(side) for ax in figure.axes] == ["0 (truth −0.5)", "1"]
+    plt.close(figure)

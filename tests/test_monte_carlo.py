@@ -243,3 +243,14 @@ def test_bad_arguments_are_refused(options, message):
 def test_a_result_of_the_wrong_kind_is_refused(result):
     with pytest.raises(TypeError, match="'odd' must return"):
         cl.monte_carlo(normal, {"odd": lambda x: result}, reps=2)
+
+
+def test_a_setting_may_be_a_list():
+    draws = cl.monte_carlo(normal, {"mean": np.mean}, reps=3, vary={"n": [[2, 2], [3]]})
+    assert cl.summarise_draws(draws, 1).index.tolist() == [("[2, 2]", "mean"), ("[3]", "mean")]
+
+
+def test_hand_made_draws_may_have_any_order_types_and_half_an_interval():
+    rows = {"estimator": "a", "estimate": [1, 3], "rep": [0, 1], "conf_low": 0}
+    draws = pd.DataFrame(rows | {"conf_high": [2, None]}, dtype=object)
+    assert cl.summarise_draws(draws, 1).loc["a", ["bias", "coverage"]].tolist() == [1, 1]

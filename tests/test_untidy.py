@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from every_estimator import BAYESIAN, CLASSICAL, LABELS, NUMBERS, tidy_data
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import course_lib as cl
 
 DATA = tidy_data()
 every_estimator = pytest.mark.parametrize("name", CLASSICAL)
@@ -119,6 +122,63 @@ def test_numbers_as_a_spreadsheet_shows_them_never_become_dummies(name, pattern,
         CLASSICAL[name](data)
 
 
+@pytest.mark.parametrize("name", ["grouped_ols", "mundlak", "2sls"])
+@pytest.mark.parametrize("kind", ["str", object, "category", pd.ArrowDtype(pa.string())])
+def test_a_text_regressor_becomes_dummies(name, kind):
+    assert_same(name, DATA.assign(d=DATA["d"].map({0: "no", 1: "yes"}).astype(kind)))
+
+
+@pytest.mark.parametrize("kind", ["datetime64[s]", object, "date32[pyarrow]"])
+def test_dates_are_not_a_regressor(kind):
+    dates = pd.to_datetime(DATA["x"], unit="D").dt.date.astype(kind)
+    with pytest.raises(ValueError, match="'x' holds dates"):
+        CLASSICAL["mundlak"](DATA.assign(x=dates))
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + I(year**2):z", "y ~ x + I(year**2):z + C(year)"])
+def test_large_whole_numbers_do_not_overflow_in_a_column_with_two_roles(formula):
+    data = DATA.assign(year=(DATA["year"] - 2000) * 10**10)
+    whole, floats = (
+        cl.mundlak(formula, rows, "unit", "year").params["x"] for rows in (data, data.astype(float))
+    )
+    assert whole == pytest.approx(floats, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", ["mean_group", "regression_weights"])
+def test_rounding_error_is_not_variation(name):
+    exact = DATA.assign(x=DATA["x"].mask(DATA["site"] < 4, 7.3 + DATA["site"] / 10))
+    hours = 30 + DATA["y"] / 7
+    rounded = exact.assign(x=exact["x"] * hours / hours)
+    assert not rounded.equals(exact)
+    assert_same(name, rounded, clean=exact)
+    weights = cl.regression_weights(rounded, "y", "x", "site")
+    assert weights["effect"].isna().tolist() == [True] * 4 + [False] * 8
+
+
+@pytest.mark.parametrize("per_year", [10, 12])
+@pytest.mark.parametrize("blur", [np.float32, lambda times: times.round(3)])
+@pytest.mark.parametrize("columns", [["year"], ["cohort"], ["year", "cohort"]])
+def test_rounded_fractions_of_a_year_keep_their_event_times(per_year, blur, columns):
+    whole = cl.simulate_staggered(80, cohorts=[3, 5, 8], years=range(1, 9), never_share=0.25)
+    data = whole.assign(**{c: 2000 + whole[c] / per_year for c in ["year", "cohort"]})
+    data = data.assign(**{c: blur(data[c]) for c in columns})
+    ours, clean = (
+        cl.event_study(cl.Panel(d, "y", "unit", "year", "cohort")) for d in (data, whole)
+    )
+    np.testing.assert_allclose(ours.tidy(), clean.tidy())
+    np.testing.assert_allclose(ours.params.index, clean.params.index / per_year, atol=1.1e-3)
+
+
+def test_misplaced_columns_are_explained():
+    with pytest.raises(ValueError, match="its own 'Intercept'"):
+        cl.mundlak("y ~ x + Intercept", DATA.assign(Intercept=DATA["z"]), "unit")
+    with pytest.raises(TypeError, match="name of one column, not a list"):
+        cl.mundlak("y ~ x", DATA, ["site", "unit"])
+    with pytest.raises(ValueError, match="y varies within cells"):
+        cl.grouped_ols("y ~ x + y", cl.collapse(DATA, "y", "x"))
+    assert "No Mundlak test" in repr(cl.mundlak("y ~ x", DATA.assign(y=0), "unit"))
+
+
 @every_estimator
 def test_the_one_value_that_is_not_a_number_is_shown(name):
     with pytest.raises(ValueError, match="'y'.*such as 'n/a'"):
@@ -211,6 +271,13 @@ def test_a_bayesian_model_refuses_what_the_others_do(name, data, message):
 
 
 @pytest.mark.parametrize("name", ["linear", "latent_mundlak"])
-def test_a_bayesian_model_of_a_single_group_is_refused(name):
-    with pytest.raises(ValueError, match="'site' has only one group"):
-        BAYESIAN[name](DATA.assign(site="only"))
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (DATA.assign(site="only"), "'site' has only one group"),
+        (DATA.assign(y=DATA["site"] ** 2), "y never varies within 'site'"),
+    ],
+)
+def test_a_bayesian_model_needs_variation_between_and_within_groups(name, data, message):
+    with pytest.raises(ValueError, match=message):
+        BAYESIAN[name](data)

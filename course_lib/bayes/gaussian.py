@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from course_lib.bayes.rows import SummaryModel
-from course_lib.bayes.scaling import check_design, in_original_units, standardise
+from course_lib.bayes.scaling import check_design, in_original_units, require_noise, standardise
 from course_lib.formulas import Design, make_design
 from course_lib.group_means import demean
 from course_lib.inputs import require_groups
@@ -168,6 +168,7 @@ def _require_identified(design: Design, groupings: dict[str, pd.Categorical]) ->
             if np.array_equal(codes, other_codes):
                 raise ValueError(f"{name} makes the same groups as {other}. Drop (1|{name}).")
         partitions[name] = codes
+        require_noise(design, name, codes)
 
     # Terms that can fit arbitrary group effects leave nothing for a random intercept to explain.
     rng = np.random.default_rng(0)

@@ -7,9 +7,9 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from course_lib.bayes.rows import SummaryModel
-from course_lib.bayes.scaling import check_design, in_original_units, standardise
+from course_lib.bayes.scaling import check_design, in_original_units, require_noise, standardise
 from course_lib.formulas import make_design
-from course_lib.group_means import demean, group_sums
+from course_lib.group_means import demean
 from course_lib.inputs import require_choice, require_groups
 from course_lib.linear import qr_triangle, require_full_rank, side_by_side
 
@@ -56,7 +56,7 @@ def latent_mundlak(
     if terms[-1] in design.terms:
         raise ValueError(f"The model supplies {terms[-1]} itself. Drop it from the formula.")
     group_terms = [*terms[:j], terms[-1], *terms[j + 1 : -1]]
-    require_full_rank(group_sums(design.X, codes), group_terms)
+    require_full_rank(means, group_terms, noise=np.full(len(group_terms), 1e-9 * np.sqrt(len(n))))
 
     centres, sds = design.X.mean(axis=0), design.X.std(axis=0)
     y_mean, y_sd = (design.y.mean(), design.y.std()) if family == "gaussian" else (0.0, 1.0)
@@ -79,6 +79,7 @@ def latent_mundlak(
         index = pt.dot(means, coef[:-1]) + gamma * blend  # at the group's observed means
         offsets = pm.Normal("group_offset", dims=dim)
         if family == "gaussian":
+            require_noise(design, group, codes)
             y_means, y_gaps = demean(standardise(design.y)[:, None], codes)
             (xx, xy), (_, unexplained) = qr_triangle(side_by_side(gaps[:, j], y_gaps))
             squares = (xy - coef[j] * xx) ** 2 + unexplained**2

@@ -7,6 +7,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from course_lib.formulas import Design
+from course_lib.group_means import demean
 from course_lib.inputs import describe_dropped
 
 
@@ -17,6 +18,15 @@ def check_design(design: Design) -> None:
         raise ValueError(f"{design.outcome} never varies, so there is nothing to explain.")
     if design.sample.dropped:
         warnings.warn(f"Rows left out: {describe_dropped(design.sample.dropped)}.", stacklevel=3)
+
+
+def require_noise(design: Design, group: str, codes: np.ndarray) -> None:
+    """Refuse an outcome that would drive sigma to zero, since its groups fit it exactly."""
+    if demean(standardise(design.y)[:, None], codes)[1].std() < 1e-7:
+        raise ValueError(
+            f"{design.outcome} never varies within {group!r}. Keep one row for each group, and "
+            "fit those with no grouping."
+        )
 
 
 def standardise(columns: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib import formulas
-from course_lib.formulas import evaluate, evaluate_added, term_names
+from course_lib.formulas import evaluate, evaluate_added, variables, variables_by_term
 from course_lib.inputs import Sample
 from course_lib.linear import qr_triangle, require_full_rank, side_by_side
 from course_lib.variance import residual_df
@@ -61,14 +61,14 @@ def make_iv_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ())
             f"the controls if there are none, not {formula!r}."
         )
     (left, controls), (endogenous, instruments) = sides
-    _require_separate_roles(left, controls, endogenous, instruments)
-    sample = formulas.select_variables(
-        data, left, [controls, endogenous, instruments], labels=labels
+    _require_separate_roles([left, endogenous], [controls, instruments])
+    sample, rows = formulas.select_variables(
+        data, left, [controls, endogenous, instruments], labels
     )
-    outcome, y = formulas.evaluate_outcome(left, sample.rows)
-    w, W = evaluate(controls, sample.rows)
-    z, Z = evaluate_added(instruments, controls, sample.rows)
-    x, X = evaluate_added(endogenous, controls, sample.rows)
+    outcome, y = formulas.evaluate_outcome(left, rows)
+    w, W = evaluate(controls, rows)
+    z, Z = evaluate_added(instruments, controls, rows)
+    x, X = evaluate_added(endogenous, controls, rows)
     if not x:
         raise ValueError(f"Name an endogenous regressor after the |, not {endogenous.strip()!r}.")
     if len(z) < len(x):
@@ -92,19 +92,17 @@ def make_iv_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ())
     return design
 
 
-def _require_separate_roles(left: str, controls: str, endogenous: str, instruments: str) -> None:
-    if twice := term_names(endogenous) & (term_names(controls) | term_names(instruments)):
-        raise ValueError(
-            f"{', '.join(sorted(twice))} cannot be endogenous and also a control or an instrument. "
-            "List it only between the | and the second ~."
-        )
-    if twice := term_names(endogenous) & set(formulas.variables(controls)):
-        raise ValueError(
-            f"The controls are built from {', '.join(sorted(twice))}, which is endogenous. Move "
-            "those terms after the |, and give each an instrument."
-        )
-    if twice := term_names(left) & term_names(instruments):
-        raise ValueError(f"The outcome, {', '.join(twice)}, cannot be an instrument.")
+def _require_separate_roles(endogenous: list[str], exogenous: list[str]) -> None:
+    """Refuse an outcome or endogenous term that is made only of columns declared exogenous."""
+    known = {name for part in exogenous for name in variables(part)}
+    for part in endogenous:
+        for term, columns in variables_by_term(part).items():
+            if columns <= known:
+                raise ValueError(
+                    f"{term} is the outcome or endogenous, so no control or instrument may be "
+                    f"built from {', '.join(sorted(columns))}. Remove those terms, or move them "
+                    "after the | and give each an instrument."
+                )
 
 
 def _require_identification(design: IVDesign) -> None:

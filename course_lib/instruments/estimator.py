@@ -45,8 +45,6 @@ def iv(
         return fit_design(design, method, Variance(vcov, len(design.columns)))
     if vcov == "iid":
         raise ValueError("Errors cannot be both iid and clustered. Leave out vcov or cluster.")
-    if not isinstance(cluster, str):
-        raise TypeError(f"cluster must be the name of one column, not {type(cluster).__name__}.")
     design = make_iv_design(formula, data, labels=[cluster])
     return fit_design(design, method, Variance.clustered(design.sample.rows[cluster]))
 

@@ -109,8 +109,7 @@ class Panel:
         if timing.are_dates(periods):
             positions = np.where(np.isfinite(dates), dates, -1).astype(int)
             self.cohorts = periods.take(positions, allow_fill=True, fill_value=pd.NaT)
-        # Rounding makes one event time of differences such as 0.3 - 0.2 and 0.2 - 0.1.
-        self.event_times = (times - dates[:, None]).round(9)
+        self.event_times = timing.time_since(dates, times)
         self.treated = self.event_times >= 0
         self.starts = (~self.treated).sum(axis=1)
         self.members = [slice(a, a + n) for a, n in zip(firsts, self.sizes, strict=True)]

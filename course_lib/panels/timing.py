@@ -19,6 +19,19 @@ def clock(periods: pd.Index) -> np.ndarray:
     return np.arange(len(periods), dtype=float) if are_dates(periods) else periods.to_numpy(float)
 
 
+def slack(times: np.ndarray) -> float:
+    """Times that are closer than this differ only by rounding, as 2000.083 and 2000 + 1/12 do."""
+    return np.diff(times).min(initial=0.1) / 10
+
+
+def time_since(dates: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Return the dates x times table of event times, with one value for those within rounding."""
+    gaps, tolerance = times - dates[:, None], slack(times)
+    distinct = np.unique(gaps[np.isfinite(gaps)])
+    labels = np.append(-np.inf, distinct[np.diff(distinct, prepend=-np.inf) > tolerance])
+    return labels.round(2 - int(np.log10(tolerance)))[labels.searchsorted(gaps, "right") - 1]
+
+
 def are_dates(periods: pd.Index) -> bool:
     return isinstance(periods, pd.DatetimeIndex | pd.PeriodIndex)
 
@@ -44,7 +57,10 @@ def adoption_from_cohort(
                 "Write both as numbers, or both as dates of one kind."
             )
         times[dated] = periods.searchsorted(dates) if are_dates(periods) else dates
-    times[times > clock(periods)[-1]] = np.inf
+    known = clock(periods)
+    nearest = known.take(known.searchsorted(times - slack(known)), mode="clip")
+    times = np.where(np.abs(times - nearest) <= slack(known), nearest, times)
+    times[times > known[-1]] = np.inf
 
     by_unit, changes = one_per_group(times[codes], unit_of_row)
     if len(changes):
