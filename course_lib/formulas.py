@@ -62,7 +62,7 @@ def select_variables(
         raise ValueError("A formula adds its own 'Intercept'. Leave that column out, or rename it.")
     sample = select(data, numbers=variables(outcome), labels=[*regressors, *labels])
     outside_c = {name for part in parts for name in variables(IN_C.sub("C(0", part))}
-    columns = dict(sample.rows.items())
+    columns = dict(sample.columns)
     for name in dict.fromkeys(regressors):
         columns[name] = as_regressor(columns[name], as_category=name not in outside_c)
     return sample, pd.DataFrame(columns, copy=False)

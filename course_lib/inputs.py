@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,12 @@ NUMBER_MARKS = r"[\s,%$£€¥₹−]"  # what a spreadsheet adds to a number, a
 class Sample:
     """The usable rows, indexed from 0, and how many were left out for each reason."""
 
-    rows: pd.DataFrame
+    columns: dict[str, pd.Series]
     dropped: dict[str, int]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, copy=False)
 
 
 def require_choice(what: str, value: object, choices: Iterable[object]) -> None:
@@ -74,10 +79,10 @@ def select(
     for name in [*numbers, *labels]:
         if not types.is_hashable(name):
             raise TypeError(f"Give the name of one column, not a {type(name).__name__}.")
-    columns, dropped = {}, {}
+    columns, dropped, available = {}, {}, data.columns.tolist()
     index, keep = pd.RangeIndex(len(data)), np.ones(len(data), dtype=bool)
     for name in dict.fromkeys([*numbers, *labels]):
-        column = _find(data, name)
+        column = _find(data, name, available)
         column.index, column.attrs = index, {}  # this Series is our own, so `data` keeps its index
         columns[name] = column = _as_floats(column) if name in numbers else _as_labels(column)
         if name in may_be_missing:
@@ -94,13 +99,12 @@ def select(
         cause = describe_dropped(dropped) if dropped else "the data have no rows"
         raise ValueError(f"No rows are left to use: {cause}.")
 
-    rows = pd.DataFrame(columns, index, copy=False)
     if dropped:
-        rows = rows[keep].reset_index(drop=True)
+        columns = dict(pd.DataFrame(columns, copy=False)[keep].reset_index(drop=True).items())
     for name, column in columns.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
-            rows[name] = rows[name].cat.remove_unused_categories()
-    return Sample(rows, dropped)
+            columns[name] = column.cat.remove_unused_categories()
+    return Sample(columns, dropped)
 
 
 def as_regressor(column: pd.Series, as_category: bool) -> pd.Series:
@@ -131,8 +135,7 @@ def describe_dropped(dropped: dict[str, int]) -> str:
     return ", ".join(f"{count:,} ({reason})" for reason, count in dropped.items())
 
 
-def _find(data: pd.DataFrame, name: str) -> pd.Series:
-    available = data.columns.tolist()
+def _find(data: pd.DataFrame, name: str, available: list[str]) -> pd.Series:
     if name not in available and name in data.index.names:
         raise ValueError(f"{name!r} is in the index, not a column. Pass data.reset_index().")
     require_choice("column", name, available)

@@ -50,7 +50,7 @@ def mundlak(
     levels = [group] if time is None else [group, time]
     design = make_design(formula, data, labels=[group, cluster, *levels])
     design.require_intercept("A Mundlak regression")
-    rows, terms = design.sample.rows, np.array(design.terms[1:], dtype=object)
+    rows, terms = design.sample.columns, np.array(design.terms[1:], dtype=object)
     variance = Variance.clustered(rows[cluster])
     clusters = np.asarray(variance.clusters)
     groups = clusters if cluster == group else pd.factorize(rows[group])[0]

@@ -39,7 +39,7 @@ def mean_group(formula: str, data: pd.DataFrame, unit: str, trim: float = 0.0) -
     if design.terms[0] != "Intercept" or len(design.terms) < 2:
         raise ValueError("Each unit needs an intercept and a slope. Write the formula as 'y ~ x'.")
     terms = design.terms[1:]
-    codes, units = pd.factorize(design.sample.rows[unit], sort=True)
+    codes, units = pd.factorize(design.sample.columns[unit], sort=True)
     counts = np.bincount(codes)
     means, gaps = demean(side_by_side(design.X[:, 1:], design.y), codes)
     products = np.stack([group_sums(gaps * x[:, None], codes) for x in gaps.T[:-1]], axis=1)

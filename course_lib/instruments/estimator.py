@@ -46,7 +46,7 @@ def iv(
     if vcov == "iid":
         raise ValueError("Errors cannot be both iid and clustered. Leave out vcov or cluster.")
     design = make_iv_design(formula, data, labels=[cluster])
-    return fit_design(design, method, Variance.clustered(design.sample.rows[cluster]))
+    return fit_design(design, method, Variance.clustered(design.sample.columns[cluster]))
 
 
 def fit_design(design: IVDesign, method: str, variance: Variance) -> IVEstimate:

@@ -86,7 +86,7 @@ class Clusters:
     def read(cls, panel: Panel, column: str | None) -> "Clusters":
         if column is None or column == panel.unit:
             return cls(panel.unit, np.arange(len(panel.units)))
-        rows = select(panel.data, labels=[panel.unit, column]).rows
+        rows = select(panel.data, labels=[panel.unit, column]).columns
         unit_codes, units = rows[panel.unit].factorize()
         by_unit, moves = one_per_group(rows[column].factorize()[0], unit_codes)
         if len(moves):

@@ -46,7 +46,8 @@ def bacon(panel: Panel) -> pd.DataFrame:
     first = np.where(already_treated, control_start, 0)
     end = np.where(already_treated, n_periods, control_start)
     # With running totals, the mean over any window takes one subtraction.
-    totals = np.pad((panel.means - panel.means[:, :1]).cumsum(axis=1), [(0, 0), (1, 0)])
+    means = panel.means
+    totals = np.pad((means - means[:, :1]).cumsum(axis=1), [(0, 0), (1, 0)])
 
     def change(cohort: np.ndarray) -> np.ndarray:
         after = (totals[cohort, end] - totals[cohort, switch]) / (end - switch)

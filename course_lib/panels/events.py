@@ -72,7 +72,8 @@ def event_study(
     summarise: Callable[[str], Estimate]
     if method == "twfe":
         fit = plan.fit_twfe("event_time", groupings["event_time"])
-        found = _average(plan, fit, {"event_time": groupings["event_time"]}, with_leads=True)
+        found = _average(plan, fit, {"event_time": groupings["event_time"]}, with_leads=False)
+        found["leads"] = found["event_time"].before_adoption()
         summarise = partial(_refit_twfe, plan, groupings)
     else:
         fit = plan.fit_cells()
@@ -125,6 +126,11 @@ class _Found:
     scores: np.ndarray
     clusters: np.ndarray  # how many are behind each average's own cells, and behind its controls
 
+    def before_adoption(self) -> "_Found":
+        n = self.params.index.searchsorted(0)
+        leads = pd.Series(self.params.array[:n], self.params.index[:n].rename("event time"))
+        return _Found(self.fit, leads, self.scores[:, :n], self.clusters[:, :n])
+
 
 def _average(
     plan: Comparisons, fit: CellFit, groupings: dict[str, np.ndarray], with_leads: bool
@@ -140,7 +146,7 @@ def _average(
     if with_leads:
         is_lead = ~panel.treated & np.isfinite(fit.effects)
         sizes = plan.clusters.by_cohort(fit).sum(axis=1)[is_lead.any(axis=1) | plan.is_last[:, 0]]
-        pooled = plan.method == "twfe" or is_lead.sum() > min(MOST_LEADS, sizes.min() / 2)
+        pooled = is_lead.sum() > min(MOST_LEADS, sizes.min() / 2)
         labels = panel.event_times if pooled else is_lead.cumsum().reshape(is_lead.shape)
         groupings = groupings | {"leads": np.where(is_lead, labels, np.nan)}
     averages = Averages(fit, groupings)

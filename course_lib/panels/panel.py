@@ -59,8 +59,7 @@ class Panel:
             labels=[unit, time, *cohorts],
             may_be_missing=[outcome, *cohorts],
         )
-        rows = dict(sample.rows.items())
-        self.dropped = sample.dropped
+        rows, self.dropped = sample.columns, sample.dropped
         if not np.isfinite(rows[outcome].to_numpy()).all():
             self.dropped |= select(sample.rows, numbers=[outcome]).dropped
         self.data, self.outcome, self.unit, self.time = data.copy(deep=False), outcome, unit, time
@@ -74,9 +73,9 @@ class Panel:
             table[place] = rows[column].to_numpy()
             return table.reshape(len(units), len(periods))
 
-        if treatment is None:
+        if cohort is not None:
             adoption = timing.adoption_from_cohort(rows[cohort], unit_of_row, units, periods)
-        else:
+        elif treatment is not None:
             adoption = timing.adoption_from_treatment(widen(treatment), treatment, units, periods)
         self._arrange(widen(outcome), adoption, units, periods)
 
@@ -114,8 +113,11 @@ class Panel:
         self.starts = (~self.treated).sum(axis=1)
         self.members = [slice(a, a + n) for a, n in zip(firsts, self.sizes, strict=True)]
         self.counts = self.add_up(self.observed)
+
+    @property
+    def means(self) -> np.ndarray:
         sums = self.add_up(np.where(self.observed, self.y, 0))
-        self.means = sums / np.where(self.counts > 0, self.counts, np.nan)
+        return sums / np.where(self.counts > 0, self.counts, np.nan)
 
     def add_up(self, values: np.ndarray) -> np.ndarray:
         """Add up a units x periods table within each cohort."""

@@ -84,10 +84,11 @@ def simulate_staggered(
     }
     data = pd.DataFrame(columns, copy=False)
     counts = np.bincount(group, minlength=len(adoption))[:, None] * treated
-    cells = pd.DataFrame({"rows": counts.ravel(), "effect": (counts * effects).ravel()})
-    sums = cells.groupby(event_time.ravel()).sum().query("rows > 0").rename(index=int)
+    totals, used = counts * effects, counts > 0
+    times, codes = np.unique(event_time[used].astype(int), return_inverse=True)
+    means = np.bincount(codes, totals[used]) / np.bincount(codes, counts[used])
     data.attrs["truth"] = {
-        "att": float(sums["effect"].sum() / sums["rows"].sum()),
-        "event_time": (sums["effect"] / sums["rows"]).to_dict(),
+        "att": float(totals.sum() / counts.sum()),
+        "event_time": dict(zip(times.tolist(), means.tolist(), strict=True)),
     }
     return data
