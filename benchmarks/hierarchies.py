@@ -43,7 +43,7 @@ def compare_mundlak(name: str, data: pd.DataFrame, time: str | None) -> None:
         vcov = {"CRV1": "unit"}
         return pf.feols(f"{formula} | {effects}", data, vcov=vcov, fixef_rm="none").coef()
 
-    assert_allclose(ours(), peer(), rtol=1e-6, atol=1e-9)
+    assert_allclose(ours(), peer(), rtol=1e-6)
     compare(f"Mundlak, {'two' if time else 'one'}-way, {name}", ours, "pyfixest feols", peer)
 
 

@@ -29,9 +29,9 @@ class Variance:
         return self.nobs - n_terms if self.clusters is None else int(self.clusters.max())
 
     def factor(self, n_terms: int) -> float:
-        """The usual correction to a sandwich. With a cluster for each row, it is HC1's."""
+        """The small-sample factor. With a cluster for each row, it is HC1's."""
         count = self.nobs if self.clusters is None else self.clusters.max() + 1
-        return count / (count - 1) * (self.nobs - 1) / residual_df(self.nobs, n_terms)
+        return small_sample_factor(self.nobs, n_terms, count)
 
     def meat(self, scores: np.ndarray) -> np.ndarray:
         """Add up s s' over clusters, where each row of `scores` is one x * residual."""
@@ -52,6 +52,11 @@ class Variance:
             return np.kron(errors, np.eye(basis.shape[1]))
         scores = (residuals.T[:, None] * basis.T).reshape(-1, len(basis)).T
         return self.meat(scores) * self.factor(n_terms)
+
+
+def small_sample_factor(nobs: int, n_terms: int, n_clusters: int) -> float:
+    """The usual correction to a sandwich."""
+    return n_clusters / (n_clusters - 1) * (nobs - 1) / residual_df(nobs, n_terms)
 
 
 def residual_df(nobs: int, n_terms: int) -> int:

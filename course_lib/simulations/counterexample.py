@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 from course_lib.inputs import require_count
 from course_lib.replications import monte_carlo
-from course_lib.variance import Variance
+from course_lib.variance import small_sample_factor
 
 type Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 UNITS_PER_BATCH = 16_000  # small enough for a batch to stay in the processor's cache
@@ -160,7 +160,7 @@ def _clustered_slope(xx: np.ndarray, xy: np.ndarray, n_terms: int) -> Arrays:
     units, total = xx.shape[1], xx.sum(axis=1)
     slope = xy.sum(axis=1) / total
     scores = xy - slope[:, None] * xx
-    correction = Variance("clustered", 2 * units, np.arange(units)).factor(n_terms)
+    correction = small_sample_factor(2 * units, n_terms, n_clusters=units)
     error = np.sqrt(correction * np.vecdot(scores, scores)) / total
     margin = special.stdtrit(units - 1, 0.975) * error
     return slope, slope - margin, slope + margin
