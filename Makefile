@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 setup: .venv/installed
 
-# uv runs on any python3, and finds or fetches the Python 3.12 that the course needs.
+# uv runs on any python3, and finds or fetches the Python 3.14 that the course needs.
 $(UV):
 	python3 -m venv .bootstrap
 	.bootstrap/bin/python -m pip install --quiet uv
@@ -48,5 +48,5 @@ benchmarks: setup
 	$(BIN)/python -m benchmarks
 
 lock: | $(UV)
-	$(UV) pip compile --quiet --universal --all-extras --python-version 3.12 --no-annotate \
+	$(UV) pip compile --quiet --universal --all-extras --python-version 3.14 --no-annotate \
 		--custom-compile-command "make lock" pyproject.toml -o requirements.txt

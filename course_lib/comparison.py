@@ -45,7 +45,7 @@ def compare_estimates(
     *,
     truth: float | Mapping[str, float] | None = None,
     alpha: float = 0.05,
-) -> "Figure":
+) -> Figure:
     """Plot each model's estimate and interval, with a panel for each term.
 
     `results` is as for `tabulate_estimates`. `truth` is a number, or one for each term, such

@@ -69,7 +69,7 @@ def summarise_draws(draws: pd.DataFrame, truth: Truth) -> pd.DataFrame:
     )
 
 
-def plot_draws(draws: pd.DataFrame, truth: Truth) -> "Figure":
+def plot_draws(draws: pd.DataFrame, truth: Truth) -> Figure:
     """Draw each estimator's density, with a panel for each setting and a dashed line at the truth.
 
     The arguments are those of `summarise_draws`. The axis leaves out the far tails.

@@ -56,7 +56,7 @@ class Estimate:
         columns = {"estimate": self.params, "std_error": self.bse, "p_value": self.pvalues}
         return pd.DataFrame(columns).join(self.conf_int(alpha))
 
-    def plot(self, ax: "Axes | None" = None, alpha: float = 0.05) -> "Axes":
+    def plot(self, ax: Axes | None = None, alpha: float = 0.05) -> Axes:
         """Draw each coefficient with its interval. An intercept is drawn only when alone."""
         import matplotlib.pyplot as plt
 

@@ -19,7 +19,7 @@ class Variance:
     clusters: np.ndarray | None = None
 
     @classmethod
-    def clustered(cls, column: pd.Series) -> "Variance":
+    def clustered(cls, column: pd.Series) -> Variance:
         codes, labels = pd.factorize(column)
         require_groups(str(column.name), len(labels))
         return cls(f"clustered by {column.name} ({len(labels):,} clusters)", len(codes), codes)

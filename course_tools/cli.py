@@ -38,7 +38,7 @@ def run_check(args: argparse.Namespace) -> int:
     return 0 if check(args.notebook) else 1
 
 
-def grading_folder(args: argparse.Namespace) -> "Folder":
+def grading_folder(args: argparse.Namespace) -> Folder:
     from course_tools.grading.folder import Folder
 
     course = find_course(args.course)

@@ -31,7 +31,7 @@ class ConvergenceError(RuntimeError):
 
 
 def sample(
-    model: "pm.Model | bambi.Model",
+    model: pm.Model | bambi.Model,
     *,
     seed: int,
     draws: int = 1000,

@@ -23,7 +23,7 @@ class CellFit:
     effects: np.ndarray  # cohorts x periods, NaN where there is no estimate
     sizes: np.ndarray  # cohorts x periods: what each cell counts for in an average
 
-    def influence(self, averages: "Averages") -> np.ndarray:
+    def influence(self, averages: Averages) -> np.ndarray:
         """Each unit's influence on each average (averages x units)."""
         raise NotImplementedError
 
@@ -83,7 +83,7 @@ class Clusters:
     codes: np.ndarray
 
     @classmethod
-    def read(cls, panel: Panel, column: str | None) -> "Clusters":
+    def read(cls, panel: Panel, column: str | None) -> Clusters:
         if column is None or column == panel.unit:
             return cls(panel.unit, np.arange(len(panel.units)))
         rows = select(panel.data, labels=[panel.unit, column]).columns

@@ -61,7 +61,7 @@ class EventStudy(Estimate):
         margin = critical * self.bse
         return pd.DataFrame({"conf_low": self.params - margin, "conf_high": self.params + margin})
 
-    def plot(self, ax: "Axes | None" = None, alpha: float = 0.05) -> "Axes":
+    def plot(self, ax: Axes | None = None, alpha: float = 0.05) -> Axes:
         """Draw the effects by event time, with pointwise intervals and a simultaneous band."""
         import matplotlib.pyplot as plt
         from matplotlib.ticker import MaxNLocator

@@ -126,7 +126,7 @@ class _Found:
     scores: np.ndarray
     clusters: np.ndarray  # how many are behind each average's own cells, and behind its controls
 
-    def before_adoption(self) -> "_Found":
+    def before_adoption(self) -> _Found:
         n = self.params.index.searchsorted(0)
         leads = pd.Series(self.params.array[:n], self.params.index[:n].rename("event time"))
         return _Found(self.fit, leads, self.scores[:, :n], self.clusters[:, :n])

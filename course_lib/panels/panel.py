@@ -129,7 +129,7 @@ class Panel:
         never = self.starts == len(self.periods)
         return np.where(never, "never", as_text(self.cohorts)).tolist()
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw who is treated when: a row for each cohort, paler where units are missing."""
         from course_lib.panels.plots import plot_adoption
 

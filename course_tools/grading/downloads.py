@@ -49,7 +49,7 @@ class File:
             raise Unreadable(f"is larger than {NOTEBOOK_BYTES >> 20} MB")
         return data
 
-    def notebooks_inside(self) -> list["File"]:
+    def notebooks_inside(self) -> list[File]:
         """Open a zip that a student handed in."""
         try:
             inside = zip_files(zipfile.ZipFile(io.BytesIO(self.read())))

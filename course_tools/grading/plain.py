@@ -159,7 +159,8 @@ def overwrite(original: Any, changed: Any) -> Any:
         case np.ndarray() if original.flags.writeable and original.size == changed.size:
             original[...] = changed.reshape(original.shape)
         case list():
-            original[:] = [*map(overwrite, original, changed), *changed[len(original) :]]
+            kept = map(overwrite, original, changed, strict=False)
+            original[:] = [*kept, *changed[len(original) :]]
         case dict():
             merged = {key: overwrite(original.get(key), item) for key, item in changed.items()}
             original.clear()
@@ -168,7 +169,7 @@ def overwrite(original: Any, changed: Any) -> Any:
             original.clear()
             original.update(changed)
         case tuple():
-            return tuple(map(overwrite, original, changed))
+            return tuple(map(overwrite, original, changed, strict=False))
         case _:
             return changed
     return original

@@ -144,7 +144,7 @@ def read_outcome(line: bytes) -> Outcome:
     """Keep only what is well formed and within the limits: a student may have written it."""
     try:
         reply: Message = dict(json.loads(line))
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise Stopped("interfered with the grader") from None
     output = part(reply, "output", str)
     if len(output) > limits.OUTPUT_CHARACTERS:

@@ -97,7 +97,9 @@ def use(shell: Shell, request: Message) -> Message:
 def describe(error: BaseException, shell: Shell) -> str:
     if isinstance(error, NotImplementedError) and not str(error):
         return "Not answered yet: the line `raise NotImplementedError()` still runs."
-    text = f"Your code raised {type(error).__name__}: {str(error)[:200]}".removesuffix(": ")
+    # Python has private kinds of SyntaxError, whose names would mean nothing to a student.
+    kind = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+    text = f"Your code raised {kind}: {str(error)[:200]}".removesuffix(": ")
     own = [
         (frame, line)
         for frame, line in traceback.walk_tb(error.__traceback__)

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -41,7 +42,7 @@ def _describe(value: Any, name: str) -> str:
     """Give the call without its annotations, then the docstring with its examples as code."""
     is_error = inspect.isclass(value) and issubclass(value, Exception)
     if callable(value) and not is_error:
-        signature = inspect.signature(value)
+        signature = inspect.signature(value, annotation_format=Format.STRING)
         plain = [
             parameter.replace(annotation=parameter.empty)
             for parameter in signature.parameters.values()
