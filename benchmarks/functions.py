@@ -47,7 +47,7 @@ def simulations(k: int) -> Jobs:
 
 def studies(k: int) -> Jobs:
     def study(settings: int, reps: int) -> pd.DataFrame:
-        estimators = {"mean": np.mean, "median": np.median}
+        estimators: dict[str, Any] = {"mean": np.mean, "median": np.median}
         return cl.monte_carlo(normal, estimators, reps=reps, vary={"n": range(9, 9 + settings)})
 
     def normal(seed: int, n: int) -> np.ndarray:

@@ -37,11 +37,11 @@ def compare_mundlak(name: str, data: pd.DataFrame, time: str | None) -> None:
     formula, effects = "y ~ " + " + ".join(terms), f"unit + {time}" if time else "unit"
 
     def ours() -> pd.Series:
-        return cl.mundlak(formula, data, "unit", time).params[terms]
+        return cl.mundlak(formula, data, "unit", time).tidy()["estimate"][terms]
 
     def peer() -> pd.Series:
         vcov = {"CRV1": "unit"}
-        return pf.feols(f"{formula} | {effects}", data, vcov=vcov, fixef_rm="none").coef()
+        return pf.feols(f"{formula} | {effects}", data, vcov=vcov, fixef_rm="none").tidy()["Estimate"]
 
     assert_allclose(ours(), peer(), rtol=1e-6)
     compare(f"Mundlak, {'two' if time else 'one'}-way, {name}", ours, "pyfixest feols", peer)

@@ -10,7 +10,7 @@ import pandas as pd
 
 import course_lib as cl
 from benchmarks.timing import print_table
-from course_lib.panels.events import TITLES
+from course_lib.did.event_study import METHODS
 
 
 def make_panel(
@@ -57,7 +57,7 @@ def jobs(data: pd.DataFrame) -> dict[str, Callable[[], object]]:
         "mean_group": lambda: cl.mean_group("y ~ x0", data, "unit"),
         "iv": lambda: cl.iv(f"y ~ {controls} | x0 ~ z", data, cluster="site"),
         "twfe_weights": lambda: cl.twfe_weights(panel()),
-        **{f"event_study, {method}": partial(event_study, method) for method in TITLES},
+        **{f"event_study, {method}": partial(event_study, method) for method in METHODS},
     }
     return found | ({"bacon": lambda: cl.bacon(panel())} if panel().balanced else {})
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from course_lib.inputs import require_choice
+from course_lib.core.checks import require_choice
 
 NAMES = ["ajr", "card", "castle", "chem97", "df_het", "hsb", "mpdta", "star", "wage", "wagepan"]
 

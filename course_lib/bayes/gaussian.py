@@ -10,12 +10,14 @@ from pytensor.tensor import TensorVariable
 
 from course_lib.bayes.rows import SummaryModel
 from course_lib.bayes.scaling import check_design, in_original_units, require_noise, standardise
-from course_lib.formulas import Design, make_design
-from course_lib.group_means import demean
-from course_lib.inputs import require_groups
-from course_lib.linear import least_squares
+from course_lib.core.checks import require_groups
+from course_lib.core.design import Design, make_design
+from course_lib.core.groups import demean
+from course_lib.core.least_squares import least_squares
+from course_lib.core.tolerances import NEGLIGIBLE
 
 RANDOM_INTERCEPT = re.compile(r"\+?\s*\(\s*1\s*\|((?:`[^`]+`|[^()|/`])+)\)")
+VARYING_SLOPE = re.compile(r"[~+]\s*\([^()`]*\|")  # a | in brackets that belong to no function
 NAME = re.compile(r"`[^`]+`|[^:`\s]+")
 MAX_COLUMNS = 300  # each step of the sampler factorises a matrix of this order
 
@@ -32,7 +34,7 @@ def linear(formula: str, data: pd.DataFrame, *, prior_scale: float = 2.5) -> Sum
     grouping's standard deviation, and HalfStudentT(4, sd(y)) for sigma.
 
     >>> import course_lib as cl
-    >>> linear("mathach ~ ses + (1|school)", cl.load("hsb")).coords["term"]
+    >>> cl.bayes.linear("mathach ~ ses + (1|school)", cl.load("hsb")).coords["term"]
     ('Intercept', 'ses')
     """
     if not 0 < prior_scale < np.inf:
@@ -146,7 +148,7 @@ def _read(formula: str, data: pd.DataFrame) -> tuple[Design, dict[str, pd.Catego
     parts = RANDOM_INTERCEPT.findall(formula)
     wanted = [[name.strip("`") for name in NAME.findall(part)] for part in parts]
     fixed = RANDOM_INTERCEPT.sub("", formula)
-    if "|" in fixed:
+    if VARYING_SLOPE.search(fixed):
         raise ValueError(f"Only intercepts can vary, as (1|g) or (1|g:h), unlike in {formula!r}.")
     fixed += " 1" if fixed.rstrip().endswith("~") else ""
     design = make_design(fixed, data, labels=[name for names in wanted for name in names])
@@ -174,9 +176,11 @@ def _require_identified(design: Design, groupings: dict[str, pd.Categorical]) ->
     rng = np.random.default_rng(0)
     effects = [rng.normal(size=len(g.categories))[g.codes] for g in groupings.values()]
     targets = np.column_stack([standardise(design.y), *effects])
-    left_over = least_squares(design.X, targets, design.terms).residuals.std(axis=0)
+    fit = least_squares(design.X, targets)
+    fit.require_identified(design.terms)
+    left_over = fit.residuals.std(axis=0)
     for name, spread in zip([design.outcome, *groupings], left_over, strict=True):
-        if spread < 1e-7:
+        if spread < NEGLIGIBLE:
             raise ValueError(
                 f"The terms account for {name} exactly, so its variance is not identified. "
                 "Drop those terms, or the random intercept that repeats them."

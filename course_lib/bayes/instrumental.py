@@ -1,6 +1,6 @@
 """The joint model of an outcome and its endogenous regressor (chapter 11)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,12 @@ import pytensor.tensor as pt
 
 from course_lib.bayes.gaussian import integrate_out
 from course_lib.bayes.scaling import check_design
-from course_lib.formulas import Design
-from course_lib.inputs import require_choice
-from course_lib.instruments.design import NEGLIGIBLE, IVDesign, make_iv_design
-from course_lib.instruments.estimator import fit_design
-from course_lib.variance import Variance
+from course_lib.core.checks import require_choice
+from course_lib.core.design import Design
+from course_lib.core.least_squares import side_by_side, summarise_rows
+from course_lib.core.tolerances import rounding_error, typical_size
+from course_lib.instruments.design import make_iv_design
+from course_lib.instruments.stages import Stages, require_identified, two_stages
 
 Priors = Mapping[str, tuple[float, float]]
 PRIOR_SCALE = 2.5
@@ -39,7 +40,7 @@ def iv(
     To replace any of those, give `priors` or `first_stage_priors` as {term: (mean, sd)}.
 
     >>> import course_lib as cl
-    >>> model = iv("loggdp ~ 1 | risk ~ logmort0", cl.load("ajr"), priors={"risk": (0, 1)})
+    >>> model = cl.bayes.iv("loggdp ~ 1 | risk ~ logmort0", cl.load("ajr"), priors={"risk": (0, 1)})
     >>> model.coords["term"], model.coords["first_stage_term"]
     (('Intercept', 'risk'), ('Intercept', 'logmort0'))
     """
@@ -47,29 +48,33 @@ def iv(
         if value is not None and not 0 < value < np.inf:
             raise ValueError(f"{name} must be a positive number, not {value}.")
     design = make_iv_design(formula, data)
-    names, triangle, x = design.names, design.triangle, design.x.start
-    outer, inner = design.regressors, list(range(design.z.stop))
-    terms = [names[i] for i in outer]
-    y = design.columns[:, -1]
-    check_design(Design(names[-1], y, design.columns[:, outer], terms, design.sample))
-    if len(names[design.x]) > 1:
-        raise ValueError(f"Choose one endogenous regressor from {', '.join(names[design.x])}.")
-    if np.linalg.norm(design.shares(slice(design.z.stop, None))) < NEGLIGIBLE:
-        raise ValueError(f"The instruments fit {names[x]} exactly, so use a plain regression.")
+    stages = two_stages(design)
+    require_identified(design, stages)
+    if len(design.endogenous) > 1:
+        raise ValueError(f"Choose one endogenous regressor from {', '.join(design.endogenous)}.")
+    x, y, W = design.X[:, 0], design.y, design.W
+    terms = [*design.controls[:1], *design.endogenous, *design.controls[1:]]
+    first_terms = [*design.controls, *design.instruments]
+    regressors, exogenous = side_by_side(W[:, :1], x, W[:, 1:]), side_by_side(W, design.Z)
+    check_design(Design(design.outcome, y, regressors, terms, design.sample))
+    if typical_size(stages.first.residuals[:, 0]) <= rounding_error(x):
+        raise ValueError(f"The instruments fit {terms[1]} exactly, so use a plain regression.")
 
     # Each equation's coefficients are mean + spread @ u, where u is standard normal a priori.
     # Apart from the effect's own u, which is second, all of them are integrated out.
-    mean, spread = _normal_prior(design, -1, outer, priors or {})
-    mean_1, spread_1 = _normal_prior(design, x, inner, first_stage_priors or {})
-    X, A = triangle[:, outer], triangle[:, inner]
+    mean, spread = _normal_prior(y, regressors, terms, priors or {})
+    mean_1, spread_1 = _normal_prior(x, exogenous, first_terms, first_stage_priors or {})
+    summary = summarise_rows(exogenous, x, y)  # a few rows that stand in for them all
+    A, summary_x, summary_y = summary[:, :-2], summary[:, -2], summary[:, -1]
+    X = side_by_side(A[:, :1], summary_x, A[:, 1 : W.shape[1]])
     rest = np.delete(spread, 1, axis=1)
-    first = np.column_stack([0 * X @ rest, A @ spread_1, triangle[:, x] - A @ mean_1])
-    second = np.column_stack([X @ rest, 0 * A, triangle[:, -1] - X @ mean])
+    first = np.column_stack([0 * X @ rest, A @ spread_1, summary_x - A @ mean_1])
+    second = np.column_stack([X @ rest, 0 * A, summary_y - X @ mean])
     per_effect = np.column_stack([0 * first[:, 1:], X @ spread[:, 1]])
 
-    start, width = _starting_range(design, mean[1], spread[1, 1])
-    x_sd, y_sd = design.columns[:, x].std(), y.std()
-    with pm.Model(coords={"term": terms, "first_stage_term": names[:x]}) as model:
+    start, width = _starting_range(stages, mean[1], spread[1, 1])
+    x_sd, y_sd = x.std(), y.std()
+    with pm.Model(coords={"term": terms, "first_stage_term": first_terms}) as model:
         u_effect = start + width * pm.Flat("effect_offset")
         pm.Potential("effect_prior", -(u_effect**2) / 2)
         v_sd = pm.HalfCauchy("sigma_first_stage", error_scale or x_sd)
@@ -91,30 +96,29 @@ def iv(
         )
         pm.Potential("normalisation", -len(y) * pt.log(v_sd * noise))
         u = integrate_out(stacked.T @ stacked, first.shape[1] - 1)
-        beta = mean + spread[:, 1] * u_effect + pt.dot(rest, u[: len(outer) - 1])
+        beta = mean + spread[:, 1] * u_effect + pt.dot(rest, u[: len(terms) - 1])
         pm.Deterministic("beta", beta, dims="term")
-        first_stage = mean_1 + pt.dot(spread_1, u[len(outer) - 1 :])
+        first_stage = mean_1 + pt.dot(spread_1, u[len(terms) - 1 :])
         pm.Deterministic("first_stage", first_stage, dims="first_stage_term")
     return model
 
 
-def _starting_range(design: IVDesign, prior_mean: float, prior_sd: float) -> tuple[float, float]:
+def _starting_range(stages: Stages, prior_mean: float, prior_sd: float) -> tuple[float, float]:
     """Say where chains should start, in prior standard deviations. This cannot alter the posterior.
 
     Far to one side of a sharp peak the likelihood rises again a little, and would trap a chain. So
     they start within two standard deviations of a normal compromise between 2SLS and the prior.
     """
-    fit = fit_design(design, "2sls", Variance("iid", len(design.columns)))
-    trust = prior_sd**2 / (prior_sd**2 + fit.cov[1, 1])
-    return trust * (fit.params.iloc[1] - prior_mean) / prior_sd, 2 * np.sqrt(1 - trust)
+    fit = stages.second
+    trust = prior_sd**2 / (prior_sd**2 + fit.residuals.var() * fit.root[0] @ fit.root[0])
+    return trust * (fit.coef[0] - prior_mean) / prior_sd, 2 * np.sqrt(1 - trust)
 
 
 def _normal_prior(
-    design: IVDesign, left: int, right: Sequence[int], chosen: Priors
+    target: np.ndarray, X: np.ndarray, terms: list[str], chosen: Priors
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the prior mean of one equation's coefficients, and a root of their covariance."""
-    terms = [design.names[i] for i in right]
-    target, regressors = design.columns[:, left], design.columns[:, right[1:]]
+    regressors = X[:, 1:]
     mean = np.append(target.mean(), np.zeros(len(terms) - 1))
     sd = PRIOR_SCALE * target.std() / np.append(1, regressors.std(axis=0))
     for term, prior in chosen.items():

@@ -8,10 +8,11 @@ from pytensor.tensor import TensorVariable
 
 from course_lib.bayes.rows import SummaryModel
 from course_lib.bayes.scaling import check_design, in_original_units, require_noise, standardise
-from course_lib.formulas import make_design
-from course_lib.group_means import demean
-from course_lib.inputs import require_choice, require_groups
-from course_lib.linear import qr_triangle, require_full_rank, side_by_side
+from course_lib.core.checks import require_choice, require_groups
+from course_lib.core.design import make_design
+from course_lib.core.groups import demean
+from course_lib.core.least_squares import least_squares, side_by_side, summarise_rows
+from course_lib.core.tolerances import NEGLIGIBLE
 
 PRIOR_SD = 2.5  # for coefficients on standardised columns
 
@@ -30,7 +31,7 @@ def latent_mundlak(
 
     >>> import course_lib as cl
     >>> data = cl.simulate_group_confounding()
-    >>> latent_mundlak("y ~ x + z", data, "g", family="bernoulli").coords["term"]
+    >>> cl.bayes.latent_mundlak("y ~ x + z", data, "g", family="bernoulli").coords["term"]
     ('Intercept', 'x', 'z', 'x_mean')
     """
     require_choice("family", family, ["gaussian", "bernoulli"])
@@ -38,14 +39,14 @@ def latent_mundlak(
     check_design(design)
     if family == "bernoulli" and not np.isin(design.y, [0, 1]).all():
         raise ValueError(f"A bernoulli outcome is 0 or 1, but {design.outcome} has other values.")
-    require_full_rank(design.X, design.terms)
+    least_squares(design.X, design.y).require_identified(design.terms)
 
     # One call gives both the codes and the labels, so the two cannot fall out of step.
     codes, labels = pd.factorize(design.sample.rows[group])
     require_groups(group, len(labels))
     X = side_by_side(design.X[:, 0], standardise(design.X[:, 1:]))
     n, (means, gaps) = np.bincount(codes), demean(X, codes)
-    varying = np.flatnonzero(gaps.std(axis=0) > 1e-9)
+    varying = np.flatnonzero(gaps.std(axis=0) > NEGLIGIBLE)
     if len(varying) != 1:
         raise ValueError(
             f"Exactly one term must vary within {group}, but these do: "
@@ -56,7 +57,7 @@ def latent_mundlak(
     if terms[-1] in design.terms:
         raise ValueError(f"The model supplies {terms[-1]} itself. Drop it from the formula.")
     group_terms = [*terms[:j], terms[-1], *terms[j + 1 : -1]]
-    require_full_rank(means, group_terms, noise=np.full(len(group_terms), 1e-9 * np.sqrt(len(n))))
+    least_squares(means, n, np.full(len(group_terms), NEGLIGIBLE)).require_identified(group_terms)
 
     centres, sds = design.X.mean(axis=0), design.X.std(axis=0)
     y_mean, y_sd = (design.y.mean(), design.y.std()) if family == "gaussian" else (0.0, 1.0)
@@ -68,20 +69,20 @@ def latent_mundlak(
         pi = pm.Normal("standardised_pi", 0, PRIOR_SD, shape=len(design.terms) - 1)
         predicted = pt.dot(np.delete(means, j, axis=1), pi)
         squares = gaps[:, j] @ gaps[:, j]
-        shift, doubt = _shrink("x", n, means[:, j] - predicted, squares, between, within)
-        blend = predicted + shift  # the expected m given x alone, and `doubt` is its SD
+        shift, blend_sd = _shrink("x", n, means[:, j] - predicted, squares, between, within)
+        blend = predicted + shift  # the expected m given x alone
 
         # The outcome sees only the sum of gamma * (m - blend) and the random intercept. Sampling
         # that sum, and splitting it afterwards, spares the sampler a narrow ridge.
         coef = pm.Normal("standardised_beta", 0, PRIOR_SD, dims="term")
         gamma, group_sd = coef[-1], pm.HalfNormal(f"1|{group}_sigma", y_sd) / y_sd
-        total_sd = pt.sqrt((gamma * doubt) ** 2 + group_sd**2)
+        total_sd = pt.sqrt((gamma * blend_sd) ** 2 + group_sd**2)
         index = pt.dot(means, coef[:-1]) + gamma * blend  # at the group's observed means
         offsets = pm.Normal("group_offset", dims=dim)
         if family == "gaussian":
             require_noise(design, group, codes)
             y_means, y_gaps = demean(standardise(design.y)[:, None], codes)
-            (xx, xy), (_, unexplained) = qr_triangle(side_by_side(gaps[:, j], y_gaps))
+            (xx, xy), (_, unexplained) = summarise_rows(gaps[:, j], y_gaps)
             squares = (xy - coef[j] * xx) ** 2 + unexplained**2
             sigma = pm.HalfStudentT("sigma", nu=4, sigma=y_sd) / y_sd
             centre, scale = _shrink("y", n, y_means[:, 0] - index, squares, total_sd, sigma)
@@ -93,8 +94,8 @@ def latent_mundlak(
             total = total_sd * offsets
             logit = (index + total)[codes] + coef[j] * gaps[:, j]
             pm.Bernoulli("y", logit_p=logit, observed=design.y)
-        spread = doubt * group_sd / total_sd * pm.Normal("latent_offset", dims=dim)
-        latent = blend + gamma * (doubt / total_sd) ** 2 * total + spread
+        spread = blend_sd * group_sd / total_sd * pm.Normal("latent_offset", dims=dim)
+        latent = blend + gamma * (blend_sd / total_sd) ** 2 * total + spread
 
         order = [*range(1, len(design.terms)), j]  # x_mean has the units of x
         beta = in_original_units(coef, centres[order], sds[order], y_mean, y_sd)

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 from xarray import Dataset, DataTree
 
-from course_lib.formulas import Design
+from course_lib.core.design import Design
 
 
 class SummaryModel(pm.Model):

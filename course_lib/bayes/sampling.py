@@ -11,6 +11,8 @@ import pymc as pm
 import pytensor
 from xarray import DataTree
 
+from course_lib.core.tolerances import ROUNDING
+
 if TYPE_CHECKING:
     import bambi
 
@@ -87,7 +89,7 @@ def _diagnose(fit: DataTree) -> pd.DataFrame:
         values = draws.transpose("chain", "draw", ...).to_numpy()
         values = values.reshape(*values.shape[:2], -1)
         # A constant, such as the diagonal of a correlation matrix, has nothing to converge to.
-        values = values[:, :, ~(np.ptp(values, axis=(0, 1)) <= 1e-12 * np.abs(values[0, 0]))]
+        values = values[:, :, ~(np.ptp(values, axis=(0, 1)) <= ROUNDING * np.abs(values[0, 0]))]
         if values.size:
             with np.errstate(all="ignore"):  # a stuck chain has no variance
                 r_hat = az.rhat(values, chain_axis=0, draw_axis=1).max()

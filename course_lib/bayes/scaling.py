@@ -6,9 +6,9 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from course_lib.formulas import Design
-from course_lib.group_means import demean
-from course_lib.inputs import describe_dropped
+from course_lib.core.checks import describe_dropped
+from course_lib.core.design import Design
+from course_lib.core.groups import is_constant_within
 
 
 def check_design(design: Design) -> None:
@@ -22,7 +22,7 @@ def check_design(design: Design) -> None:
 
 def require_noise(design: Design, group: str, codes: np.ndarray) -> None:
     """Refuse an outcome that would drive sigma to zero, since its groups fit it exactly."""
-    if demean(standardise(design.y)[:, None], codes)[1].std() < 1e-7:
+    if is_constant_within(design.y, codes):
         raise ValueError(
             f"{design.outcome} never varies within {group!r}. Keep one row for each group, and "
             "fit those with no grouping."

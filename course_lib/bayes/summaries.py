@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from xarray import DataTree
 
-from course_lib.inputs import as_list, require_choice
+from course_lib.core.checks import as_list, require_choice
 
 
 def icc(

@@ -1,74 +1,69 @@
-"""Regressions on the instruments, and the Anderson-Rubin set that they imply."""
+"""The instruments' coefficients, on the scale that the tests of them need."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from scipy import linalg, special
 
-FLAT = 1e-10  # a variance this small, relative to the errors' own, is zero
+from course_lib.core.jackknife import hotelling
+from course_lib.core.least_squares import LeastSquares
+from course_lib.core.tolerances import NEGLIGIBLE
+from course_lib.instruments.errors import Uncertainty
 
 
 @dataclass(frozen=True)
 class ReducedForm:
-    """Each column of X, and then the IV residual, regressed on the instruments and controls.
+    """Each endogenous regressor, and then the outcome, regressed on the instruments and controls.
 
-    The instruments have been made orthonormal, and orthogonal to the controls. `coef` has a
-    column for each regression, and `cov[j, :, k, :]` is the covariance of columns j and k.
+    The instruments are `rescaled` to be uncorrelated, each with a sum of squares of 1 once the
+    controls are out. `coef` has a column for each regression, and `cov[j, :, k, :]` is the usual
+    covariance of columns j and k. `test_cov` is the jackknife's, if the errors are clustered.
     """
 
     coef: np.ndarray
     cov: np.ndarray
     residual_cov: np.ndarray
-    df: int
+    rescaled: np.ndarray
+    test_cov: np.ndarray
+    test_scale: tuple[float, float]  # a Wald statistic over the first is F, with the second as df
+
+    @classmethod
+    def standardise(
+        cls, first: LeastSquares, instruments: slice, uncertainty: Uncertainty
+    ) -> ReducedForm:
+        root, residuals = first.root[instruments], first.residuals
+        rescaled = np.linalg.inv(np.linalg.cholesky(root @ root.T))
+        each = np.kron(np.eye(residuals.shape[1]), rescaled)
+
+        def in_blocks(cov: np.ndarray) -> np.ndarray:
+            return (each @ cov @ each.T).reshape((residuals.shape[1], len(root)) * 2)
+
+        cov, df, jackknife = uncertainty
+        return cls(
+            coef=rescaled @ first.coef[instruments],
+            cov=in_blocks(cov),
+            residual_cov=residuals.T @ residuals / len(residuals),
+            rescaled=rescaled,
+            test_cov=in_blocks(jackknife.cov if jackknife else cov),
+            test_scale=hotelling(len(root), jackknife.df.min()) if jackknife else (len(root), df),
+        )
 
     def combine(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """Coefficients, covariance and error variance for a weighted sum of the outcomes."""
+        """Coefficients, covariance and error variance for a weighted sum of the regressions."""
         cov = np.einsum("j,jakb,k->ab", weights, self.cov, weights)
         return self.coef @ weights, cov, weights @ self.residual_cov @ weights
 
     @property
     def is_testable(self) -> bool:
         """Can the instruments' coefficients be tested jointly?"""
-        return not is_singular(self.cov[-1, :, -1, :], self.residual_cov[-1, -1])
+        if np.isnan(self.test_cov).any() or np.isnan(self.test_scale).any():
+            return False
+        return not is_singular(self.test_cov[-1, :, -1, :], self.residual_cov[-1, -1])
 
 
 def is_singular(cov: np.ndarray, error_variance: float) -> bool:
-    """Is the covariance of coefficients on orthonormal columns singular?
+    """Is this covariance, of rescaled instruments' coefficients, singular?
 
     It should be near `error_variance` times the identity. A sandwich falls to zero in some
     direction if there are too few clusters, or if a dummy picks out one row or one cluster.
     """
-    return bool(np.linalg.eigvalsh(cov).min() <= FLAT * error_variance)
-
-
-def accepted_shifts(form: ReducedForm, alpha: float) -> list[tuple[float, float]]:
-    """Find every s for which an F test accepts that the instruments do not predict e - s x.
-
-    With L instruments, coefficients g(s) and their covariance V(s), the test accepts when
-    g' inv(V) g <= L c. That holds just when M(s) = L c V - g g' has no negative eigenvalue, so the
-    verdict can change only where det M(s) = 0. M is quadratic in s, and those points are the
-    eigenvalues of a problem of twice its size. No grid is searched, so no piece can be missed.
-    """
-    size = len(form.coef)
-    limit = size * special.fdtri(size, form.df, 1 - alpha)
-    # Put x and e on one scale, so that their units cannot cost precision.
-    scale = np.sqrt((form.coef**2).sum(axis=0) + np.diag(form.residual_cov))
-    blocks = limit * form.cov - np.einsum("aj,bk->jakb", form.coef, form.coef)
-    blocks = np.einsum("jakb,j,k->jkab", blocks, 1 / scale, 1 / scale)
-    constant, linear, square = blocks[1, 1], -blocks[0, 1] - blocks[1, 0], blocks[0, 0]
-
-    zero, one = np.zeros((size, size)), np.eye(size)
-    roots = linalg.eigvals(
-        np.block([[zero, one], [-constant, -linear]]), np.block([[one, zero], [zero, square]])
-    )
-    # A complex root adds a needless edge, which does no harm: neighbouring pieces are merged.
-    edges = [-np.inf, *np.unique(roots[np.isfinite(roots)].real), np.inf]
-    pieces: list[tuple[float, float]] = []
-    for low, high in pairwise(edges):
-        inside = np.tan((np.arctan(low) + np.arctan(high)) / 2)  # finite, even for a ray
-        if np.linalg.eigvalsh(constant + inside * linear + inside**2 * square).min() >= 0:
-            start = pieces.pop()[0] if pieces and pieces[-1][1] == low else low
-            pieces.append((start, high))
-    unit = scale[1] / scale[0]
-    return [(low * unit, high * unit) for low, high in pieces]
+    return bool(np.linalg.eigvalsh(cov).min() <= NEGLIGIBLE * error_variance)

@@ -1,10 +1,12 @@
 """What an IV regression returns."""
 
 from dataclasses import dataclass
+from math import isnan
 
-from course_lib.estimate import Estimate
-from course_lib.inputs import require_alpha
-from course_lib.instruments.reduced_form import ReducedForm, accepted_shifts
+from course_lib.core.checks import require_alpha
+from course_lib.core.estimate import Estimate
+from course_lib.instruments.anderson_rubin import anderson_rubin_set
+from course_lib.instruments.reduced_form import ReducedForm
 
 TESTS = {
     "sargan_p": "Over-identification (Sargan)",
@@ -15,7 +17,12 @@ TESTS = {
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class IVEstimate(Estimate):
-    """An `Estimate`, with the instruments' coefficients in `first_stage` and `reduced_form`."""
+    """An `Estimate`, with the instruments' coefficients in `first_stage` and `reduced_form`.
+
+    >>> import course_lib as cl
+    >>> cl.iv("loggdp ~ 1 | risk ~ logmort0", cl.load("ajr")).first_stage.params.round(3).to_dict()
+    {'logmort0': -0.613}
+    """
 
     endogenous: list[str]
     first_stage: Estimate
@@ -26,8 +33,9 @@ class IVEstimate(Estimate):
         """Return the effects b for which the instruments do not significantly predict y - b x.
 
         The set covers the truth with probability 1 - alpha however weak the instruments are, if
-        they are valid. It uses the fit's own variance estimator. It is a sorted list of
-        (low, high) pieces: usually an interval, two rays, the whole line, or nothing at all.
+        they are valid. Like the fit's intervals, it uses the jackknife if the errors are
+        clustered. It is a sorted list of (low, high) pieces:
+        usually an interval, two rays, the whole line, or nothing at all.
 
         >>> import course_lib as cl
         >>> fit = cl.iv("loggdp ~ 1 | risk ~ logmort0", cl.load("ajr"), vcov="iid")
@@ -37,9 +45,7 @@ class IVEstimate(Estimate):
         require_alpha(alpha)
         if obstacle := self._obstacle():
             raise ValueError(f"There is no Anderson-Rubin set: {obstacle}")
-        estimate = self.params[self.endogenous[0]]
-        shifts = accepted_shifts(self._form, alpha)
-        return [(float(estimate + low), float(estimate + high)) for low, high in shifts]
+        return anderson_rubin_set(self._form, alpha)
 
     def _obstacle(self) -> str | None:
         if len(self.endogenous) > 1:
@@ -52,6 +58,7 @@ class IVEstimate(Estimate):
         return None
 
     def notes(self) -> list[str]:
+        """The lines shown under the table."""
         if obstacle := self._obstacle():
             sets = f"No Anderson-Rubin set: {obstacle}"
         else:
@@ -67,7 +74,11 @@ class IVEstimate(Estimate):
             strength = f"Smallest conditional first-stage F: {found['first_stage_f']:.2f}."
         if found.get("effective_f", found["first_stage_f"]) < 10:
             strength += " Weak: do not trust the usual interval."
-        tests = [f"{TESTS[key]}: p = {found[key]:.2g}." for key in TESTS if key in found]
+        p_values = {name: found[key] for key, name in TESTS.items() if key in found}
+        tests = [
+            f"{name}: {'too few clusters or rows to test' if isnan(p) else f'p = {p:.2g}'}."
+            for name, p in p_values.items()
+        ]
         return [*super().notes(), sets, strength, *tests]
 
 

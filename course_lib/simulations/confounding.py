@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from course_lib.inputs import require_choice, require_count
+from course_lib.core.checks import require_choice, require_count
 
 
 def simulate_group_confounding(

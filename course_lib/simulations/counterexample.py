@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from course_lib.inputs import require_count
-from course_lib.replications import monte_carlo
-from course_lib.variance import small_sample_factor
+from course_lib.core.checks import require_count
+from course_lib.core.sandwich import small_sample_factor
+from course_lib.montecarlo.runner import monte_carlo
 
 type Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 UNITS_PER_BATCH = 16_000  # small enough for a batch to stay in the processor's cache

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from course_lib.inputs import require_choice, require_count
+from course_lib.core.checks import require_choice, require_count
 
 # The treatment that each type takes when the instrument is 0, and when it is 1.
 TYPES = {"complier": (0, 1), "always_taker": (1, 1), "never_taker": (0, 0), "defier": (1, 0)}

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
-from course_lib.inputs import require_choice
-from course_lib.teaching.style import COLORS
+from course_lib.core.checks import require_choice
+from course_lib.core.palette import COLORS
 
 Edge = tuple[str, str]
 

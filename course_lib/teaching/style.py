@@ -4,16 +4,7 @@ import matplotlib as mpl
 import pandas as pd
 from cycler import cycler
 
-# Okabe and Ito's palette, which readers with colour blindness can tell apart.
-COLORS = {
-    "blue": "#0072B2",
-    "red": "#D55E00",
-    "green": "#009E73",
-    "orange": "#E69F00",
-    "purple": "#CC79A7",
-    "sky": "#56B4E9",
-    "grey": "#777777",
-}
+from course_lib.core.palette import COLORS
 
 
 def use_style() -> None:

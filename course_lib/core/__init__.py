@@ -1,0 +1,1 @@
+"""What every estimator shares: checked input, least squares, inference and the result type."""

@@ -1,0 +1,98 @@
+"""The one least-squares solver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from course_lib.core.checks import list_some
+from course_lib.core.tolerances import NEGLIGIBLE, ROUNDING
+
+BLOCK = 4096  # this many rows fit in the processor's cache
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """A solved regression on `X`. A coefficient that is not `identified` is NaN.
+
+    `root @ root.T` is the inverse of X'X, and has a column for each independent regressor.
+    """
+
+    X: np.ndarray
+    coef: np.ndarray
+    residuals: np.ndarray
+    root: np.ndarray
+    identified: np.ndarray
+
+    def row_weights(self, terms: slice = slice(None)) -> np.ndarray:
+        """X (X'X)^-1: the weight that these terms' coefficients give to each row's outcome."""
+        return (self.root[terms] @ (self.root.T @ self.X.T)).T
+
+    def require_identified(self, terms: Sequence[str], given: str = "") -> None:
+        """Refuse collinear terms, and name them. `given` says what else is held fixed."""
+        if not self.identified.all():
+            names = [term for term, known in zip(terms, self.identified, strict=True) if not known]
+            raise ValueError(
+                f"These terms are collinear{given and f', given {given}'}, so their coefficients "
+                f"are not identified: {list_some(names)}. Drop {len(terms) - self.root.shape[1]} "
+                "of them, or use data in which they vary separately."
+            )
+
+
+def least_squares(X: np.ndarray, y: np.ndarray, noise: np.ndarray | None = None) -> LeastSquares:
+    """Minimise sum((y - X b)**2), for one outcome or for each column of `y`.
+
+    If effects have been taken out of X, a column may be nothing but rounding error. Then give
+    the `rounding_error` of the original columns as `noise`.
+
+    >>> X = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
+    >>> least_squares(X, np.array([1.0, 3.0, 5.0])).coef.round(10)
+    array([1., 2.])
+    """
+    k = X.shape[1]
+    summary = summarise_rows(X, y)
+    regressors, outcomes = summary[:, :k], summary[:, k:]
+
+    # Measure each column in units of its own rounding error. A combination of columns that is
+    # shorter than 1 is then really zero, and the data say nothing about its coefficient.
+    unit = ROUNDING * np.linalg.norm(regressors, axis=0) if noise is None else noise * len(X) ** 0.5
+    unit = np.where(unit > 0, unit, 1)
+    basis, lengths, combinations = np.linalg.svd(regressors / unit, full_matrices=False)
+    known = lengths > 1
+    root = combinations[known].T / lengths[known] / unit[:, None]
+    identified = (combinations[known] ** 2).sum(axis=0) > 1 - NEGLIGIBLE
+
+    coef = (root @ basis[:, known].T @ outcomes).reshape(k, *y.shape[1:])
+    residuals = y - (coef.T @ X.T).T
+    coef[~identified] = np.nan
+    return LeastSquares(X, coef, residuals, root, identified)
+
+
+def summarise_rows(*columns: np.ndarray) -> np.ndarray:
+    """Return a few rows with the same cross-products, and so the same regressions, as them all.
+
+    They are R in the QR decomposition, which loses half as many digits as forming X'X would.
+    """
+    blocks = [
+        np.linalg.qr(side_by_side(*(part[start : start + BLOCK] for part in columns)), mode="r")
+        for start in range(0, len(columns[0]), BLOCK)
+    ]
+    return np.linalg.qr(np.vstack(blocks), mode="r")
+
+
+def adds_something(known: np.ndarray, extra: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Mark each `extra` column that the `known` ones, and the extras before it, do not explain."""
+    summary = summarise_rows(known, extra)
+    rest = least_squares(summary[:, : known.shape[1]], summary[:, known.shape[1] :]).residuals
+    adds = np.zeros(extra.shape[1], dtype=bool)
+    for j in range(len(adds)):
+        column = rest[:, j]
+        adds[j] = np.linalg.norm(column) > noise[j] * len(extra) ** 0.5
+        if adds[j]:
+            rest = rest - np.outer(column, column @ rest) / (column @ column)
+    return adds
+
+
+def side_by_side(*blocks: np.ndarray) -> np.ndarray:
+    """Join columns as `np.column_stack` does, but store each in one piece, which reads faster."""
+    return np.vstack([block.T for block in blocks]).T

@@ -1,0 +1,1 @@
+"""Difference in differences with staggered adoption (chapters 6 to 8)."""

@@ -1,0 +1,25 @@
+"""Wooldridge: extend the regression (chapter 8)."""
+
+from dataclasses import replace
+
+from course_lib.did.cell_regression import regress_on_cells
+from course_lib.did.cells import CellEffects
+from course_lib.did.comparisons import Comparisons
+from course_lib.did.sun_abraham import sun_abraham
+
+
+def etwfe(comparisons: Comparisons) -> CellEffects:
+    """y = unit effect + period effect + a dummy for each treated cell.
+
+    Every untreated row is then a control. To use only the never treated, give the other cohorts'
+    untreated cells dummies too, which makes it Sun and Abraham's regression.
+    """
+    panel = comparisons.panel
+    if comparisons.control == "never_treated":
+        fit = sun_abraham(comparisons)
+    else:
+        fit = regress_on_cells(comparisons, comparisons.rows, has_dummy=panel.treated)
+        fit = replace(fit, from_base_period=False)
+    # R's etwfe has cohort dummies where we have unit effects, and counts them among its terms.
+    cohort_dummies = int(panel.add_up(fit.rows).any(axis=1).sum()) - 1
+    return replace(fit, n_terms=cohort_dummies + (fit.n_terms or 0))

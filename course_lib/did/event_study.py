@@ -1,0 +1,161 @@
+"""Event studies: estimate each cell's effect, average the cells, and report the averages."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from course_lib.core.checks import require_choice
+from course_lib.did import report
+from course_lib.did.aggregate import Aggregator
+from course_lib.did.callaway_santanna import callaway_santanna
+from course_lib.did.cells import CellEffects
+from course_lib.did.comparisons import Comparisons
+from course_lib.did.etwfe import etwfe
+from course_lib.did.imputation import imputation
+from course_lib.did.lpdid import lpdid
+from course_lib.did.panel import Panel, require_panel
+from course_lib.did.pretrend import pretrend_from_cells, pretrend_test
+from course_lib.did.result import EventStudy
+from course_lib.did.sun_abraham import sun_abraham
+from course_lib.did.twfe import twfe
+
+
+class Method(NamedTuple):
+    title: str
+    estimate_cells: Callable[[Comparisons], CellEffects] | None
+    controls: list[str]  # the kinds that it can use, with its default first
+
+
+EITHER = ["not_yet_treated", "never_treated"]
+METHODS = {
+    "twfe": Method("Two-way fixed effects", None, ["all"]),
+    "etwfe": Method("Extended two-way fixed effects", etwfe, EITHER),
+    "sun_abraham": Method("Sun-Abraham", sun_abraham, ["last_cohort", "never_treated"]),
+    "callaway_santanna": Method("Callaway-Sant'Anna", callaway_santanna, EITHER),
+    "imputation": Method("Imputation", imputation, ["not_yet_treated"]),
+    "lpdid": Method("Local projections", lpdid, EITHER),
+}
+MOST_WORK = 5e10  # cohorts x periods**3
+MOST_MEMORY = 2e8  # cohorts x periods x units
+
+
+def event_study(
+    panel: Panel,
+    method: str = "callaway_santanna",
+    control: str | None = None,
+    cluster: str | None = None,
+    weights: str = "rows",
+) -> EventStudy:
+    """Estimate the effect at each event time, for each cohort and overall.
+
+    Every method but "twfe" estimates an effect for each cohort g and period t, such as
+
+        ATT(g, t) = (mean change since g's last untreated period) - (the controls' mean change),
+
+    and averages those that are identified, weighting each by its number of rows.
+
+    - "twfe": one dummy for each event time, which cohorts with different effects contaminate.
+      Its `att` is the static coefficient.
+    - "etwfe": unit and period effects, and one dummy for each treated cell (Wooldridge).
+    - "sun_abraham": dummies for earlier cells too. The controls are the never treated or,
+      if there are none, the last cohort.
+    - "callaway_santanna": the comparison above, cell by cell.
+    - "imputation": predicts y(0) from unit and period effects fitted to untreated rows.
+    - "lpdid": local projections. `weights="variance"` keeps OLS's own weights on the cells.
+
+    `control` is "not_yet_treated" or "never_treated". Left out, it is the first that the method
+    allows. "sun_abraham" allows only the second, "imputation" the first, and "twfe" neither.
+    Errors are clustered by unit, or by a `cluster` column that is constant within units.
+
+    >>> import course_lib as cl
+    >>> panel = cl.Panel(cl.load("mpdta"), "lemp", "countyreal", "year", cohort="first.treat")
+    >>> cl.event_study(panel, "imputation").params.round(3).to_dict()
+    {0: -0.031, 1: -0.052, 2: -0.136, 3: -0.105}
+    """
+    _check_arguments(panel, method, control, weights)
+    title, estimate_cells, controls = METHODS[method]
+    comparisons = Comparisons(panel, control or controls[0], cluster)
+
+    # Each summary labels the cohorts x periods table. Cells with one label share one number.
+    treated = np.where(panel.treated, 0.0, np.nan)
+    labels = {
+        "event_time": np.where(
+            comparisons.is_base | np.isinf(panel.event_times), np.nan, panel.event_times
+        ),
+        "cohort": treated + np.arange(len(panel.cohorts))[:, None],
+        "att": treated,
+    }
+    if estimate_cells is None:
+        findings = _regress(comparisons, labels)
+    else:
+        fit = lpdid(comparisons, True) if weights == "variance" else estimate_cells(comparisons)
+        findings = _average(fit, comparisons, labels)
+    return report.assemble(findings, comparisons, title, by_variance=weights == "variance")
+
+
+def _average(
+    fit: CellEffects, comparisons: Comparisons, labels: dict[str, np.ndarray]
+) -> report.Findings:
+    """The repairs estimate every cell's effect, and then average them."""
+    if not any(comparisons.panel.treated[key] for key in fit.cells):
+        raise ValueError(
+            "No effect is identified: no cohort can be compared with untreated units both "
+            "before and after it adopts. Add units that adopt later or never. If rows are "
+            "missing just before adoption, try method='imputation'."
+        )
+    aggregator = Aggregator(fit, comparisons)
+    summaries = {name: aggregator.average(table) for name, table in labels.items()}
+    effects = np.full(comparisons.is_base.shape, np.nan)
+    effects[aggregator.cohorts, aggregator.periods] = aggregator.effects
+    # A method with no leads took parallel pre-trends for granted, so estimate some apart.
+    leads = fit if fit.from_base_period else sun_abraham(comparisons, comparisons.untreated_rows())
+    pretrend = pretrend_from_cells(leads, comparisons)
+    return report.Findings(summaries, effects, pretrend, fit.from_base_period)
+
+
+def _regress(comparisons: Comparisons, labels: dict[str, np.ndarray]) -> report.Findings:
+    """TWFE runs one regression for each summary."""
+    path = twfe(comparisons, comparisons.rows, labels["event_time"])
+    if len(times := path.labels[np.isnan(path.values)]):
+        cause = "gaps in the panel" if comparisons.has_never else "no never-treated units"
+        raise ValueError(
+            f"With {cause}, the dummies for {len(times)} event times ({times[0]:g} to "
+            f"{times[-1]:g}) are collinear with the unit and period effects, so they are not "
+            "identified. Use method='callaway_santanna' or 'imputation' to see what is."
+        )
+    by_cohort = twfe(comparisons, comparisons.rows, labels["cohort"])
+    summaries = {
+        "event_time": path,
+        "cohort": by_cohort[~np.isnan(by_cohort.values)],
+        "att": twfe(comparisons, comparisons.clustered, labels["att"]),  # the always treated too
+    }
+    effects = pd.Series(path.values, path.labels).reindex(labels["event_time"].ravel()).to_numpy()
+    has_rows = comparisons.panel.add_up(comparisons.rows) > 0
+    effects = np.where(has_rows, effects.reshape(has_rows.shape), np.nan)
+    pretrend = pretrend_test(path[path.labels < 0], by="event time")
+    return report.Findings(summaries, effects, pretrend, from_base_period=True)
+
+
+def _check_arguments(panel: Panel, method: str, control: str | None, weights: str) -> None:
+    require_panel(panel)
+    require_choice("method", method, METHODS)
+    require_choice("weights", weights, ["rows", "variance"])
+    if control is not None:
+        require_choice("control", control, EITHER)
+        if control not in METHODS[method].controls:
+            able = [name for name, other in METHODS.items() if control in other.controls]
+            raise ValueError(
+                f"{method!r} has no choice of {control} controls. Drop control=, or use one of: "
+                f"{', '.join(able)}."
+            )
+    if weights == "variance" and method != "lpdid":
+        raise ValueError("weights='variance' belongs to method='lpdid' only.")
+    (n_units, n_periods), n_cohorts = panel.y.shape, len(panel.cohorts)
+    if n_cohorts * n_periods**3 > MOST_WORK or n_cohorts * n_periods * n_units > MOST_MEMORY:
+        raise ValueError(
+            f"{n_cohorts:,} cohorts over {n_periods:,} periods are too many for {n_units:,} units. "
+            f"Use longer periods, so that cohorts x periods**3 is at most {MOST_WORK:.0e}, and "
+            f"cohorts x periods x units at most {MOST_MEMORY:.0e}."
+        )

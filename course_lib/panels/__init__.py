@@ -1,1 +1,0 @@
-"""Panels with staggered adoption, and the estimators that work on them."""

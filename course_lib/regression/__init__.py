@@ -1,0 +1,1 @@
+"""Regressions on grouped data (chapters 1 to 5, and 9)."""
