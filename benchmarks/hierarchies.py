@@ -41,7 +41,9 @@ def compare_mundlak(name: str, data: pd.DataFrame, time: str | None) -> None:
 
     def peer() -> pd.Series:
         vcov = {"CRV1": "unit"}
-        return pf.feols(f"{formula} | {effects}", data, vcov=vcov, fixef_rm="none").tidy()["Estimate"]
+        return pf.feols(f"{formula} | {effects}", data, vcov=vcov, fixef_rm="none").tidy()[
+            "Estimate"
+        ]
 
     assert_allclose(ours(), peer(), rtol=1e-6)
     compare(f"Mundlak, {'two' if time else 'one'}-way, {name}", ours, "pyfixest feols", peer)

@@ -78,7 +78,7 @@ class Variables:
             columns[name] = as_regressor(self.sample.columns[name], name not in outside_c)
         self.rows = pd.DataFrame(columns, copy=False)
 
-    def columns_in(self, terms: list[Term]) -> set[str]:
+    def columns_in(self, terms: Sequence[Term]) -> set[str]:
         """The names that are, or ought to be, columns. One that stands alone always is."""
         alone = {factor.expr for term in terms for factor in term.factors}
         others = (self.context.keys() | TRANSFORMS.keys()) - self.available - alone
@@ -92,7 +92,7 @@ class Variables:
             )
         return names[0], values[:, 0]
 
-    def evaluate(self, terms: list[Term]) -> tuple[list[str], np.ndarray]:
+    def evaluate(self, terms: Sequence[Term]) -> tuple[list[str], np.ndarray]:
         """Return the names of the columns that these terms make, and their matrix."""
         if not terms:
             return [], np.empty((len(self.rows), 0))

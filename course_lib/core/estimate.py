@@ -58,8 +58,9 @@ class Estimate:
         """Intervals with coverage 1 - alpha, as conf_low and conf_high. NaN where there is none."""
         require_alpha(alpha)
         se, df = self._t_distribution()
-        margin = special.stdtrit(df, 1 - alpha / 2) * se
-        return pd.DataFrame({"conf_low": self.params - margin, "conf_high": self.params + margin})
+        estimate, margin = self.params.to_numpy(), special.stdtrit(df, 1 - alpha / 2) * se
+        ends = {"conf_low": estimate - margin, "conf_high": estimate + margin}
+        return pd.DataFrame(ends, self.params.index)
 
     def tidy(self, alpha: float = 0.05) -> pd.DataFrame:
         """One row for each term: estimate, std_error, p_value, conf_low and conf_high."""

@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from formulaic import Formula
@@ -29,7 +31,8 @@ def split(formula: str, at: str) -> list[str]:
     return [formula[start + 1 : end] for start, end in pairwise([*cuts, len(formula)])]
 
 
-def parse(part: str) -> list[Term]:
+@lru_cache
+def parse(part: str) -> Sequence[Term]:
     """List the terms on one side of a formula. The intercept is the term 1."""
     try:
         terms = Formula(part)
@@ -40,10 +43,10 @@ def parse(part: str) -> list[Term]:
             "Put a column name that has spaces in `backticks`."
         ) from None
     _refuse_powers(tree)
-    return list(terms)
+    return tuple(terms)
 
 
-def names_in(terms: list[Term]) -> set[str]:
+def names_in(terms: Sequence[Term]) -> set[str]:
     """Name the columns, or the caller's own variables, whose values these terms read.
 
     >>> sorted(names_in(parse("first.treat + C(g) + np.log(Q('x')) + center(`class size`)")))

@@ -1,6 +1,6 @@
 """Split columns into the part that groups (and periods) explain, and the part that is left.
 
-Groups and periods are coded 0, 1, 2, ...
+Groups and periods are coded 0, 1, 2, ..., with no code unused.
 """
 
 import numpy as np
@@ -66,7 +66,9 @@ def period_effects(values: np.ndarray, groups: np.ndarray, periods: np.ndarray) 
     the groups that each period holds. Demeaning `values - b[periods]` by group finishes the job.
     """
     group_size, period_size = np.bincount(groups)[:, None], np.bincount(periods)[:, None]
-    cells = sparse.coo_array((np.ones(len(groups)), (groups, periods)))
+    cells = sparse.coo_array((np.ones(len(groups)), (groups, periods)))  # counts of rows
+    if np.prod(cells.shape) < 4 * len(groups):  # few are empty, so a plain table is quicker
+        cells = cells.toarray()
     gaps = demean(values, groups)[1]
     scale = typical_size(gaps) * len(gaps) + np.finfo(float).tiny
     totals = group_sums(gaps, periods) / scale

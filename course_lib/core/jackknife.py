@@ -61,42 +61,39 @@ def jackknife(
     it. `noise` is the outcome's rounding error.
     """
     # Each cluster's share of the variance, if its rows are independent and if they move as one.
-    variances = clusters.add_up(weights**2)
-    total = variances.sum(axis=0)
-    independent = variances / total
-    as_one = clusters.add_up(np.abs(weights)) ** 2
-    as_one /= as_one.sum(axis=0)
-    # G equal shares count as G clusters, and unequal ones as fewer. The truth lies between the
-    # two cases. The second is the worst there is, so it gets back the cluster that df takes away.
-    effective = np.minimum(_count(independent), _count(as_one) + 1).clip(min=2)
+    shares = clusters.add_up(weights**2)
+    total = shares.sum(axis=0)
+    shares /= total
+    effective, is_large = _count(shares), shares > LARGE_SHARE
+    if clusters.count < len(weights):
+        as_one = clusters.add_up(np.abs(weights)) ** 2
+        as_one /= as_one.sum(axis=0)
+        # The truth lies between the two. The second is the worst case, so it is allowed one more.
+        effective = np.minimum(effective, _count(as_one) + 1)
+        is_large |= as_one > LARGE_SHARE
 
-    moves = _moves(coef, influence, np.maximum(independent, as_one), refit)
-    scale = np.sqrt((effective - 1) / effective)
+    # Leaving out one of G equal clusters moves a mean by its influence / (1 - 1/G). That is close
+    # enough for any small cluster, and spares us thousands of regressions.
+    moves = influence / (1 - np.minimum(1 / effective, LARGE_SHARE))
+    large = np.flatnonzero(is_large.any(axis=1))
+    lost = np.zeros(len(coef), dtype=bool)
+    for cluster in large[np.argsort(-shares[large].sum(axis=1))]:
+        if (is_large[cluster] & ~lost).any():
+            move = coef - refit(cluster)
+            moves[cluster] = np.where(is_large[cluster] | np.isnan(move), move, moves[cluster])
+            lost |= np.isnan(move)
+
+    df = np.maximum(effective - 1, 1)
+    scale = np.sqrt(df / (df + 1))
     cov = moves.T @ moves * np.outer(scale, scale)
     exact = np.diag(cov) <= noise**2 * total
     cov[exact] = cov[:, exact] = 0
-    return Jackknife(cov, df=effective - 1)
+    return Jackknife(cov, df)
 
 
 def _count(shares: np.ndarray) -> np.ndarray:
+    """The effective number of clusters: G if there are G equal shares, and fewer if they differ."""
     return 1 / np.vecdot(shares.T, shares.T)
-
-
-def _moves(
-    coef: np.ndarray, influence: np.ndarray, shares: np.ndarray, refit: Callable[[int], np.ndarray]
-) -> np.ndarray:
-    """The estimates, less the estimates without each cluster (clusters x terms)."""
-    # Leaving out one of n equal clusters moves a mean by its influence / (1 - 1/n). That is close
-    # enough for any small cluster, and spares us thousands of regressions.
-    moves = influence / (1 - np.minimum(shares, LARGE_SHARE))
-    is_large, has_interval = shares > LARGE_SHARE, np.ones(len(coef), dtype=bool)
-    large = np.flatnonzero(is_large.any(axis=1))
-    for cluster in large[np.argsort(-shares[large].sum(axis=1))]:
-        if is_large[cluster, has_interval].any():
-            move = coef - refit(cluster)
-            has_interval &= ~np.isnan(move)
-            moves[cluster] = np.where(is_large[cluster] | np.isnan(move), move, moves[cluster])
-    return moves
 
 
 def wald(coef: np.ndarray, cov: np.ndarray) -> float:

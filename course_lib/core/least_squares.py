@@ -8,8 +8,6 @@ import numpy as np
 from course_lib.core.checks import list_some
 from course_lib.core.tolerances import NEGLIGIBLE, ROUNDING
 
-BLOCK = 4096  # this many rows fit in the processor's cache
-
 
 @dataclass(frozen=True)
 class LeastSquares:
@@ -26,7 +24,7 @@ class LeastSquares:
 
     def row_weights(self, terms: slice = slice(None)) -> np.ndarray:
         """X (X'X)^-1: the weight that these terms' coefficients give to each row's outcome."""
-        return (self.root[terms] @ (self.root.T @ self.X.T)).T
+        return (self.root[terms] @ self.root.T @ self.X.T).T
 
     def require_identified(self, terms: Sequence[str], given: str = "") -> None:
         """Refuse collinear terms, and name them. `given` says what else is held fixed."""
@@ -71,13 +69,17 @@ def least_squares(X: np.ndarray, y: np.ndarray, noise: np.ndarray | None = None)
 def summarise_rows(*columns: np.ndarray) -> np.ndarray:
     """Return a few rows with the same cross-products, and so the same regressions, as them all.
 
-    They are R in the QR decomposition, which loses half as many digits as forming X'X would.
+    They are the Cholesky root of X'X. But forming X'X loses twice as many digits as it need, so
+    for columns that are nearly collinear we get the same triangle from the slower QR decomposition.
     """
-    blocks = [
-        np.linalg.qr(side_by_side(*(part[start : start + BLOCK] for part in columns)), mode="r")
-        for start in range(0, len(columns[0]), BLOCK)
-    ]
-    return np.linalg.qr(np.vstack(blocks), mode="r")
+    blocks = [part[:, None] if part.ndim == 1 else part for part in columns]
+    products = np.block([[left.T @ right for right in blocks] for left in blocks])
+    lengths = np.sqrt(np.diag(products))
+    if lengths.all():
+        least = np.linalg.eigvalsh(products / np.outer(lengths, lengths)).min(initial=1)
+        if least > np.sqrt(NEGLIGIBLE):
+            return np.linalg.cholesky(products, upper=True)
+    return np.linalg.qr(side_by_side(*blocks), mode="r")
 
 
 def adds_something(known: np.ndarray, extra: np.ndarray, noise: np.ndarray) -> np.ndarray:

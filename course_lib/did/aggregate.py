@@ -7,7 +7,7 @@ from scipy import sparse
 
 from course_lib.core.jackknife import Jackknife, jackknife
 from course_lib.core.sandwich import Clusters, sandwich
-from course_lib.core.tolerances import NEGLIGIBLE, rounding_error
+from course_lib.core.tolerances import NEGLIGIBLE
 from course_lib.did.cells import CellEffects
 from course_lib.did.comparisons import Comparisons
 
@@ -41,16 +41,17 @@ class Aggregator:
     def __init__(self, fit: CellEffects, comparisons: Comparisons) -> None:
         in_use = fit.rows.any(axis=1)
         units = slice(None) if in_use.all() else in_use
-        self.fit, self.clusters = fit, comparisons.clusters(in_use)
+        self.fit, self.comparisons, self.clusters = fit, comparisons, comparisons.clusters(in_use)
         self.cohorts, self.periods = np.transpose(list(fit.cells))
         self.effects = np.array([cell.effect for cell in fit.cells.values()])
         self.influence = np.array([cell.influence[units] for cell in fit.cells.values()])
         self.weights = np.array([cell.weights[units] for cell in fit.cells.values()])
-        self.unit_sizes = np.array([cell.size[units] for cell in fit.cells.values()])
-        self.sizes = np.array([cell.size.sum() for cell in fit.cells.values()])
-        self.noise = rounding_error(comparisons.panel.y[fit.rows])
+        self.is_treated, self.weights = self.weights > 0, np.abs(self.weights, out=self.weights)
+        self.unit_sizes = np.array([cell.size[units] for cell in fit.cells.values()], dtype=float)
+        self.sizes = self.unit_sizes.sum(axis=1)
+        self.noise = comparisons.noise
         # Cohorts of a few clusters can be judged only against each other, so their sizes vary.
-        has_enough = comparisons.clusters_by_cohort()[self.cohorts] >= FEW_CLUSTERS
+        has_enough = comparisons.clusters_by_cohort[self.cohorts] >= FEW_CLUSTERS
         self.size_is_fixed = fit.sizes_are_fixed & has_enough
 
     def average(self, table: np.ndarray) -> Averages:
@@ -65,10 +66,11 @@ class Aggregator:
         totals = np.bincount(average, self.sizes[cell])[average]
         shares = matrix(self.sizes[cell] / totals)
         values = shares @ self.effects
-        from_effects = self.clusters.add_up((shares @ self.influence).T)
+        influence = from_effects = self.clusters.add_up((shares @ self.influence).T)
         # A unit also makes its cell larger, which moves the average towards that cell's effect.
         per_size = (self.effects[cell] - values[average]) / totals * ~self.size_is_fixed[cell]
-        influence = from_effects + self.clusters.add_up((matrix(per_size) @ self.unit_sizes).T)
+        if per_size.any():
+            influence = influence + self.clusters.add_up((matrix(per_size) @ self.unit_sizes).T)
         cov = sandwich(from_effects if self.fit.sizes_are_fixed else influence)
 
         def refit(left_out: int) -> np.ndarray:
@@ -76,7 +78,7 @@ class Aggregator:
             with np.errstate(invalid="ignore"):  # 0 / 0 if the average has lost all its cells
                 return np.bincount(average, sizes * effects) / np.bincount(average, sizes)
 
-        weights = (shares @ np.abs(self.weights)).T
+        weights = (shares @ self.weights).T
         errors = jackknife(values, influence, weights, self.clusters, refit, self.noise)
         about = self.clusters, int(np.count_nonzero(self.fit.rows)), self.fit.n_terms
         return Averages(labels, values, cov, errors, *about)
@@ -84,9 +86,9 @@ class Aggregator:
     def _cells_without(self, cluster: int, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The effects and sizes of these cells, had one cluster not been there."""
         own = np.ix_(cells, self.clusters.codes == cluster)
-        weights = self.weights[own]
+        weights, is_treated = self.weights[own], self.is_treated[own]
         # The cluster's leverage is its share of the cell's treated side, or of its controls.
-        leverage = np.maximum(weights.clip(min=0).sum(axis=1), -weights.clip(max=0).sum(axis=1))
+        leverage = np.maximum(np.vecdot(weights, is_treated), np.vecdot(weights, ~is_treated))
         survives = leverage < 1 - NEGLIGIBLE
         moves = self.influence[own].sum(axis=1) / np.where(survives, 1 - leverage, 1)
         lost_size = np.where(self.size_is_fixed[cells], 0, self.unit_sizes[own].sum(axis=1))

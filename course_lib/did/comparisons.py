@@ -1,11 +1,14 @@
 """Which rows an event study can use, and which of them may serve as controls."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
 from course_lib.core.columns import select
 from course_lib.core.groups import one_per_group
 from course_lib.core.sandwich import Clusters
+from course_lib.core.tolerances import rounding_error
 from course_lib.did.panel import Panel
 
 
@@ -24,6 +27,7 @@ class Comparisons:
     def __init__(self, panel: Panel, control: str, cluster: str | None) -> None:
         self.panel, self.control = panel, control
         self.cluster = panel.unit if cluster is None else cluster
+        self.noise = rounding_error(np.array([np.nanmin(panel.y), np.nanmax(panel.y)]))
         self.cluster_of_unit = _read_clusters(panel, self.cluster)
         self.clustered = panel.observed & (self.cluster_of_unit >= 0)[:, None]
 
@@ -83,6 +87,7 @@ class Comparisons:
             )
         return Clusters(self.cluster, codes, len(labels))
 
+    @cached_property
     def clusters_by_cohort(self) -> np.ndarray:
         """Count the clusters in which each cohort has usable rows."""
         codes = np.where(self.rows.any(axis=1), self.cluster_of_unit, -1)

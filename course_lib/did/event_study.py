@@ -16,7 +16,7 @@ from course_lib.did.etwfe import etwfe
 from course_lib.did.imputation import imputation
 from course_lib.did.lpdid import lpdid
 from course_lib.did.panel import Panel, require_panel
-from course_lib.did.pretrend import pretrend_from_cells, pretrend_test
+from course_lib.did.pretrend import pretrend_apart, pretrend_from_cells, pretrend_test
 from course_lib.did.result import EventStudy
 from course_lib.did.sun_abraham import sun_abraham
 from course_lib.did.twfe import twfe
@@ -109,9 +109,9 @@ def _average(
     summaries = {name: aggregator.average(table) for name, table in labels.items()}
     effects = np.full(comparisons.is_base.shape, np.nan)
     effects[aggregator.cohorts, aggregator.periods] = aggregator.effects
-    # A method with no leads took parallel pre-trends for granted, so estimate some apart.
-    leads = fit if fit.from_base_period else sun_abraham(comparisons, comparisons.untreated_rows())
-    pretrend = pretrend_from_cells(leads, comparisons)
+    pretrend = (
+        pretrend_from_cells(aggregator) if fit.from_base_period else pretrend_apart(comparisons)
+    )
     return report.Findings(summaries, effects, pretrend, fit.from_base_period)
 
 

@@ -32,10 +32,10 @@ def adoption_from_cohort(
     cohort: pd.Series, unit_of_row: np.ndarray, units: pd.Index, calendar: pd.Index
 ) -> np.ndarray:
     """Return each unit's adoption time on the calendar, with inf for never."""
-    codes, distinct = pd.factorize(cohort, use_na_sentinel=False)
-    dated = np.array([pd.notna(value) and value not in (0, np.inf) for value in distinct])
+    codes, distinct = pd.factorize(cohort)  # a missing value gets the code -1
+    dated = np.array([value not in (0, np.inf) for value in distinct], dtype=bool)
     spans_zero = not are_dates(calendar) and calendar[0] <= 0 <= calendar[-1]
-    if spans_zero and 0 in distinct.dropna().tolist():
+    if spans_zero and 0 in distinct.tolist():
         raise ValueError(
             f"0 in column {cohort.name!r} is ambiguous: it could mean never treated, or treated "
             "from period 0. Write NaN or inf for never, or pass treatment= instead of cohort=."
@@ -54,7 +54,7 @@ def adoption_from_cohort(
     times = np.where(np.abs(times - nearest) <= closest_times(known), nearest, times)
     times[times > known[-1]] = np.inf
 
-    by_unit, changes = one_per_group(times[codes], unit_of_row)
+    by_unit, changes = one_per_group(np.append(times, np.inf)[codes], unit_of_row)
     if len(changes):
         raise ValueError(
             f"Column {cohort.name!r} changes within unit {units[changes[0]]}. It must "

@@ -4,7 +4,7 @@ import numpy as np
 
 from course_lib.core.jackknife import jackknife
 from course_lib.core.sandwich import sandwich
-from course_lib.core.tolerances import NEGLIGIBLE, rounding_error
+from course_lib.core.tolerances import NEGLIGIBLE
 from course_lib.did.aggregate import Averages
 from course_lib.did.comparisons import Comparisons
 from course_lib.did.within import Within
@@ -52,6 +52,6 @@ def twfe(comparisons: Comparisons, rows: np.ndarray, table: np.ndarray) -> Avera
 
     values, influence = identified(coef, unknown), clusters.add_up(influence.take(in_use, 1).T)
     weights = np.sqrt(squared_weights.take(in_use, 1).clip(min=0)).T
-    errors = jackknife(values, influence, weights, clusters, refit, rounding_error(panel.y[rows]))
+    errors = jackknife(values, influence, weights, clusters, refit, comparisons.noise)
     n_terms = 1 + len(coef) - unknown.shape[1]
     return Averages(labels, values, sandwich(influence), errors, clusters, rows.sum(), n_terms)

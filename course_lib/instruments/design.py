@@ -60,7 +60,7 @@ def make_iv_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ())
 
 
 def _assign_roles(
-    controls: list[Term], endogenous: list[Term], instruments: list[Term]
+    controls: Sequence[Term], endogenous: Sequence[Term], instruments: Sequence[Term]
 ) -> tuple[list[Term], list[Term], list[Term]]:
     """In `x * w ~ z * w`, the w that comes along with the interaction is a control."""
     endogenous = [term for term in endogenous if term != "1"]
@@ -96,6 +96,9 @@ def _added_columns(
     variables: Variables, terms: list[Term], controls: list[Term], control_names: list[str]
 ) -> tuple[list[str], np.ndarray]:
     """Evaluate terms beside the controls, so that no dummy repeats what the controls hold."""
+    if "1" in controls:  # then only the intercept, and terms with a factor in common, can matter
+        factors = {factor for term in terms for factor in term.factors}
+        controls = [term for term in controls if term == "1" or factors & set(term.factors)]
     names, values = variables.evaluate([*controls, *terms])
     added = [i for i, name in enumerate(names) if name not in control_names]
     return [names[i] for i in added], values.T[added].T

@@ -49,7 +49,7 @@ class Errors:
             return Uncertainty(np.kron(residuals.T @ residuals / df, root @ root.T), df, None)
 
         weights = fit.row_weights(terms)
-        influence = side_by_side(*(weights * column[:, None] for column in residuals.T))
+        influence = (residuals.T[:, None] * weights.T).reshape(-1, nobs).T
         if (clusters := self.clusters) is None:
             return Uncertainty(sandwich(influence, nobs / df), df, None)
 

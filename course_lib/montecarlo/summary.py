@@ -23,8 +23,11 @@ def summarise_draws(draws: pd.DataFrame, truth: Truth) -> pd.DataFrame:
     have a Monte Carlo standard error, such as bias_mcse = sd / sqrt(reps - failed). Every measure
     describes the replications that did not fail.
 
+    >>> import pandas as pd
+    >>> import course_lib as cl
     >>> draws = pd.DataFrame({"rep": [0, 1, 2], "estimator": "a", "estimate": [1.0, 3.0, None]})
-    >>> summarise_draws(draws, truth=1.5).loc["a", ["failed", "bias", "bias_mcse"]].tolist()
+    >>> summary = cl.summarise_draws(draws, truth=1.5)
+    >>> summary.loc["a", ["failed", "bias", "bias_mcse"]].tolist()
     [1.0, 0.5, 1.0]
     """
     table, keys = label_studies(draws, truth)

@@ -71,16 +71,16 @@ def two_way(
     period_fit = least_squares(root_n[:, None] * by_period, root_n * intercepts)
 
     # A row moves these last coefficients directly, and also through its say in the first.
-    row_weights, period_weights = fit.row_weights(), period_fit.row_weights() * root_n[:, None]
-    direct = to_rows(period_weights / root_n[:, None] ** 2, periods)
-    indirect = (period_weights.T @ period_means[:, :-1] @ row_weights.T).T
+    row_weights, on_intercepts = fit.row_weights(), period_fit.row_weights() * root_n[:, None]
+    period_weights = to_rows(on_intercepts / root_n[:, None] ** 2, periods)
+    period_weights -= (on_intercepts.T @ period_means[:, :-1] @ row_weights.T).T
 
     # In an unbalanced panel the intercepts also pick up which groups each period holds, and leave
     # a little of each period's shock in the residuals. Two-way fixed effects would not.
     leftover_shocks = period_effects(fit.residuals[:, None], groups, periods)[:, 0]
     return MundlakFit(
         params=pd.Series([*fit.coef, *period_fit.coef], [*names, *period_names]),
-        row_weights=side_by_side(row_weights, direct - indirect),
+        row_weights=side_by_side(row_weights, period_weights),
         residuals=fit.residuals - leftover_shocks[periods],
         steps=[(fit, names), (period_fit, period_names)],
     )
