@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import course_lib as cl
 
@@ -43,11 +42,10 @@ def study(missing: float = 0, n_states: int | None = None, reps: int = 2000) -> 
         for method in METHODS + ["twfe"] * (seed < 20):  # its bias shows in a few draws
             fit = cl.event_study(panel, method, cluster="state" if n_states else None)
             error = fit.att.params["att"] - targets.get(method, effects[effects > 0].mean())
-            lines.append((method, error, fit.att.cov[0, 0], fit.df, fit.diagnostics["pretrend_p"]))
-    draws = pd.DataFrame(lines, columns=["method", "error", "variance", "df", "p"])
-    draws["covers"] = (
-        draws["error"].abs() < stats.t.isf(0.025, draws["df"]) * draws["variance"] ** 0.5
-    )
+            margin = np.ptp(fit.att.conf_int().to_numpy()) / 2
+            lines.append((method, error, margin, fit.diagnostics["pretrend_p"]))
+    draws = pd.DataFrame(lines, columns=["method", "error", "margin", "p"])
+    draws["covers"] = draws["error"].abs() < draws["margin"]
     draws["rejects"] = (draws["p"] < 0.05).where(draws["p"].notna()).astype(float)
     return draws.groupby("method", sort=False).agg(
         bias=("error", "mean"),

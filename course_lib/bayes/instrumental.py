@@ -8,12 +8,13 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from course_lib.bayes.gaussian import integrate_out
+from course_lib.bayes.quantiles import by_quantiles
 from course_lib.bayes.scaling import check_design
 from course_lib.core.checks import require_choice
 from course_lib.core.design import Design
-from course_lib.core.least_squares import side_by_side, summarise_rows
+from course_lib.core.least_squares import least_squares, side_by_side, summarise_rows
 from course_lib.core.tolerances import rounding_error, typical_size
-from course_lib.instruments.design import make_iv_design
+from course_lib.instruments.design import IVDesign, make_iv_design
 from course_lib.instruments.stages import Stages, require_identified, two_stages
 
 Priors = Mapping[str, tuple[float, float]]
@@ -72,22 +73,29 @@ def iv(
     second = np.column_stack([X @ rest, 0 * A, summary_y - X @ mean])
     per_effect = np.column_stack([0 * first[:, 1:], X @ spread[:, 1]])
 
-    start, width = _starting_range(stages, mean[1], spread[1, 1])
     x_sd, y_sd = x.std(), y.std()
+    v, y_residuals = stages.first.residuals.T
+    on_v = least_squares(v[:, None], y_residuals)
+    total_hat, noise_hat, v_hat = on_v.coef[0], on_v.residuals.std(), v.std()
+    guess = _guess_posterior(design, stages, mean[1], spread[1, 1], eta, error_scale or y_sd)
     with pm.Model(coords={"term": terms, "first_stage_term": first_terms}) as model:
-        u_effect = start + width * pm.Flat("effect_offset")
+        # A weak instrument can give the effect a second peak, far from the first.
+        u_effect = by_quantiles("effect_offset", *guess)
         pm.Potential("effect_prior", -(u_effect**2) / 2)
-        v_sd = pm.HalfCauchy("sigma_first_stage", error_scale or x_sd)
         # Write e = shared * v + noise. The data pin down effect + shared and the noise even when
-        # the instrument is weak, so those are sampled in place of sigma and rho.
-        total = pm.Flat("effect_plus_shared") * y_sd / x_sd
-        noise = pm.HalfFlat("noise") * y_sd
+        # the instrument is weak, so those are sampled in place of sigma and rho. Each is measured
+        # in standard errors from its least-squares value, so that chains start near the answer.
+        total = total_hat + noise_hat / v_hat * pm.Flat("effect_plus_shared") / np.sqrt(len(y))
+        noise = noise_hat * pt.exp(pm.Flat("noise") / np.sqrt(2 * len(y)))
+        v_sd = v_hat * pt.exp(pm.Flat("first_stage_noise") / np.sqrt(2 * len(y)))
+        pm.Deterministic("sigma_first_stage", v_sd)
         shared = total - (mean[1] + spread[1, 1] * u_effect)
         sigma = pm.Deterministic("sigma", pt.sqrt((shared * v_sd) ** 2 + noise**2))
         pm.Deterministic("rho", shared * v_sd / sigma)
         lkj = 2 * (eta - 1) * pt.log(noise / sigma)  # the log of (1 - rho**2) ** (eta - 1)
-        jacobian = pt.log(v_sd * noise / sigma**2)
+        jacobian = 2 * pt.log(v_sd * noise / sigma)
         half_cauchy = -pt.log1p((sigma / (error_scale or y_sd)) ** 2)
+        half_cauchy -= pt.log1p((v_sd / (error_scale or x_sd)) ** 2)
         pm.Potential("covariance_prior", lkj + half_cauchy + jacobian)
 
         # Scaled so, v and the noise are independent with variance 1: one stacked regression.
@@ -103,15 +111,30 @@ def iv(
     return model
 
 
-def _starting_range(stages: Stages, prior_mean: float, prior_sd: float) -> tuple[float, float]:
-    """Say where chains should start, in prior standard deviations. This cannot alter the posterior.
-
-    Far to one side of a sharp peak the likelihood rises again a little, and would trap a chain. So
-    they start within two standard deviations of a normal compromise between 2SLS and the prior.
-    """
+def _guess_posterior(
+    design: IVDesign, stages: Stages, mean: float, sd: float, eta: float, error_scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a grid of effects, in prior standard deviations, and roughly their log posterior."""
+    # The grid is finest at the normal compromise between 2SLS and the prior.
     fit = stages.second
-    trust = prior_sd**2 / (prior_sd**2 + fit.residuals.var() * fit.root[0] @ fit.root[0])
-    return trust * (fit.coef[0] - prior_mean) / prior_sd, 2 * np.sqrt(1 - trust)
+    shrinkage = 1 / (1 + sd**2 / (fit.residuals.var() * fit.root[0] @ fit.root[0]))
+    centre, width = (1 - shrinkage) * (fit.coef[0] - mean) / sd, np.sqrt(shrinkage) / 10
+    u = centre + width * np.sinh(
+        np.linspace(-1, 1, 100_001) * np.arcsinh((10 + abs(centre)) / width)
+    )
+
+    def variance(residuals: np.ndarray) -> np.ndarray:
+        """Of y - b x at each b on the grid, given the residuals of x and y."""
+        on_x, on_y = summarise_rows(residuals).T
+        return ((on_y - np.outer(mean + sd * u, on_x)) ** 2).sum(axis=1) / len(residuals)
+
+    # An effect is likely if the instruments explain little of y - b x. The rest is the priors.
+    without = variance(least_squares(design.W, side_by_side(design.X, design.y)).residuals)
+    with_them = variance(stages.first.residuals)
+    log_likelihood = len(design.y) / 2 * np.log(with_them / without)
+    log_likelihood -= len(design.instruments) / 2 * np.log(with_them)
+    log_prior = -(u**2) / 2 - eta * np.log(with_them) - np.log1p(with_them / error_scale**2)
+    return u, log_likelihood + log_prior
 
 
 def _normal_prior(

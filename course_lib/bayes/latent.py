@@ -57,7 +57,9 @@ def latent_mundlak(
     if terms[-1] in design.terms:
         raise ValueError(f"The model supplies {terms[-1]} itself. Drop it from the formula.")
     group_terms = [*terms[:j], terms[-1], *terms[j + 1 : -1]]
-    least_squares(means, n, np.full(len(group_terms), NEGLIGIBLE)).require_identified(group_terms)
+    least_squares(means, n, noise=np.full(len(group_terms), NEGLIGIBLE)).require_identified(
+        group_terms
+    )
 
     centres, sds = design.X.mean(axis=0), design.X.std(axis=0)
     y_mean, y_sd = (design.y.mean(), design.y.std()) if family == "gaussian" else (0.0, 1.0)

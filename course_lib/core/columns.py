@@ -13,11 +13,26 @@ from course_lib.core.checks import describe_dropped, require_choice
 
 
 @dataclass(frozen=True)
+class Weights:
+    """Positive weights, scaled to average 1."""
+
+    name: str
+    values: np.ndarray
+
+    def __str__(self) -> str:
+        return (
+            f"Weighted by {self.name}: each row counts in proportion to it, so this describes the "
+            "population that the rows stand for, and not the average row."
+        )
+
+
+@dataclass(frozen=True)
 class Sample:
     """The usable rows, indexed from 0, and how many were left out for each reason."""
 
     columns: dict[str, pd.Series]
     dropped: dict[str, int]
+    weights: Weights | None = None
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -35,11 +50,13 @@ def select(
     numbers: Sequence[str] = (),
     labels: Sequence[str] = (),
     may_be_missing: Sequence[str] = (),
+    weights: str | pd.Series | None = None,
 ) -> Sample:
     """Copy the named columns, and leave out rows that have a missing value in any of them.
 
     `numbers` become finite floats. `labels` (groups, categories, dates) keep their values.
     Columns that are also listed in `may_be_missing` keep their missing and infinite values.
+    A row whose weight is missing or zero is left out too.
 
     >>> data = pd.DataFrame({"y": [1, None, 3], "g": ["a", "b", "b"]})
     >>> select(data, numbers=["y"], labels=["g"]).dropped
@@ -65,6 +82,12 @@ def select(
         if missing.any():
             dropped[f"missing {name}"] = int(missing.sum())
             keep &= ~missing
+    if weights is not None:
+        weight = _read_weights(data, weights)
+        for reason, gone in [("missing", weight.isna()), ("zero", weight == 0)]:
+            if count := int((gone.to_numpy() & keep).sum()):
+                dropped[f"{reason} {weight.name}"] = count
+                keep &= ~gone.to_numpy()
     if not keep.any():
         cause = describe_dropped(dropped) if dropped else "the data have no rows"
         raise ValueError(f"No rows are left to use: {cause}.")
@@ -74,7 +97,10 @@ def select(
     for name, column in columns.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             columns[name] = column.cat.remove_unused_categories()
-    return Sample(columns, dropped)
+    if weights is None:
+        return Sample(columns, dropped)
+    values = weight.to_numpy()[keep]
+    return Sample(columns, dropped, Weights(str(weight.name), values / values.mean()))
 
 
 def as_regressor(column: pd.Series, as_category: bool) -> pd.Series:
@@ -86,6 +112,32 @@ def as_regressor(column: pd.Series, as_category: bool) -> pd.Series:
     if not as_category:
         text.require_words(column)
     return column.astype(object).astype("category")
+
+
+def _read_weights(data: pd.DataFrame, weights: str | pd.Series) -> pd.Series:
+    """Read a column's name, or a Series that has a value for each label of the data's index."""
+    if isinstance(weights, pd.Series):
+        if not weights.index.equals(data.index):
+            if not (weights.index.is_unique and data.index.isin(weights.index).all()):
+                raise ValueError(
+                    "The weights' index does not match the data's, so it is unclear which row "
+                    "each belongs to. Add them to the data as a column, and give its name."
+                )
+            weights = weights.reindex(data.index)
+        column = weights.rename(weights.name or "weight")
+    elif types.is_hashable(weights):
+        column = _find(data, weights, data.columns.tolist())
+    else:
+        raise TypeError(
+            f"Give weights as a column's name or a Series, not {type(weights).__name__}."
+        )
+    column = _as_floats(column)
+    if (wrong := column[(column < 0) | np.isinf(column)]).size:
+        raise ValueError(
+            f"The weights {column.name!r} have negative or infinite values, such as "
+            f"{wrong.iloc[0]:g}. A weight says how much a row counts, so it must be 0 or more."
+        )
+    return column
 
 
 def _find(data: pd.DataFrame, name: str, available: list[str]) -> pd.Series:

@@ -35,7 +35,12 @@ class Design:
             raise ValueError(f"{model} needs its intercept. Remove the 0 or the -1.")
 
 
-def make_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ()) -> Design:
+def make_design(
+    formula: str,
+    data: pd.DataFrame,
+    labels: Sequence[str] = (),
+    weights: str | pd.Series | None = None,
+) -> Design:
     """Evaluate "y ~ x + ..." on the complete rows.
 
     `labels` names further columns that the estimator needs, such as a cluster.
@@ -47,7 +52,7 @@ def make_design(formula: str, data: pd.DataFrame, labels: Sequence[str] = ()) ->
     if len(split(formula, "~")) != 2 or len(split(formula, "|")) != 1:
         raise ValueError(f"Write the formula as 'outcome ~ regressors', not {formula!r}.")
     left, right = split(formula, "~")
-    variables = Variables(data, left, [right], labels)
+    variables = Variables(data, left, [right], labels, weights)
     outcome, y = variables.outcome()
     if variables.columns_in(parse(left)) <= variables.columns_in(parse(right)):
         raise ValueError(f"{outcome} is the outcome, so no regressor may be built from it.")
@@ -61,7 +66,12 @@ class Variables:
     """What the names in a formula stand for: complete rows of the data, or the caller's objects."""
 
     def __init__(
-        self, data: pd.DataFrame, left: str, parts: Sequence[str], labels: Sequence[str] = ()
+        self,
+        data: pd.DataFrame,
+        left: str,
+        parts: Sequence[str],
+        labels: Sequence[str] = (),
+        weights: str | pd.Series | None = None,
     ) -> None:
         require_frame(data)
         self.left, self.available = left, set(data.columns)
@@ -70,7 +80,9 @@ class Variables:
         if "Intercept" in regressors:
             raise ValueError("A formula adds its own 'Intercept'. Rename that column, or omit it.")
         numbers = self.columns_in(parse(left))
-        self.sample = select(data, numbers=sorted(numbers), labels=[*sorted(regressors), *labels])
+        self.sample = select(
+            data, numbers=sorted(numbers), labels=[*sorted(regressors), *labels], weights=weights
+        )
 
         outside_c = names_in([term for part in parts for term in parse(IN_C.sub("C(0", part))])
         columns = {name: self.sample.columns[name] for name in numbers}

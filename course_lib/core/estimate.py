@@ -23,7 +23,7 @@ class Estimate:
       figures that R would give, as is `df`, their degrees of freedom.
     - `jackknife` is None unless the errors are clustered. Then it, and not `cov` and `df`, makes
       the intervals and p-values, so that they hold their level when the clusters are few.
-    - `nobs` counts the rows used, and `dropped` those left out, by reason.
+    - `nobs` counts the rows used, `n_clusters` their clusters, and `dropped` the rows left out.
     - `diagnostics` holds any tests, and `remarks` what else a reader of the table should know.
 
     >>> import course_lib as cl
@@ -39,6 +39,7 @@ class Estimate:
     nobs: int
     df: float = np.inf
     jackknife: Jackknife | None = None
+    n_clusters: int | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
@@ -47,6 +48,10 @@ class Estimate:
     def bse(self) -> pd.Series:
         """The usual standard errors."""
         return pd.Series(np.sqrt(np.diag(self.cov)), index=self.params.index)
+
+    def cov_params(self) -> pd.DataFrame:
+        """The usual covariance, `cov`, labelled by term. Its diagonal is `bse` squared."""
+        return pd.DataFrame(self.cov, self.params.index, self.params.index)
 
     @property
     def pvalues(self) -> pd.Series:

@@ -1,13 +1,8 @@
-"""Split columns into the part that groups (and periods) explain, and the part that is left.
-
-Groups and periods are coded 0, 1, 2, ..., with no code unused.
-"""
+"""Sums and means within groups, which are coded 0, 1, 2, ... with no code unused."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
-from course_lib.core.tolerances import ROUNDING, rounding_error, typical_size
+from course_lib.core.tolerances import rounding_error, typical_size
 
 
 def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -40,12 +35,21 @@ def is_constant_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return typical_size(gaps) <= rounding_error(values)
 
 
-def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def weighted(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Multiply each row by its weight, if there are weights."""
+    return values if weights is None else (values.T * weights).T
+
+
+def group_means(
+    values: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Average the rows of a matrix within groups."""
-    return group_sums(values, groups) / np.bincount(groups)[:, None]
+    return group_sums(weighted(values, weights), groups) / np.bincount(groups, weights)[:, None]
 
 
-def demean(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def demean(
+    values: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return each group's means, and each row's gaps from them.
 
     >>> means, gaps = demean(np.array([[1.0], [3.0], [7.0]]), np.array([0, 0, 1]))
@@ -54,34 +58,6 @@ def demean(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """
     origin = values[0]  # measuring from one row keeps the digits of a column far from zero
     gaps = values - origin
-    means = group_means(gaps, groups)
+    means = group_means(gaps, groups, weights)
     gaps -= to_rows(means, groups)
     return origin + means, gaps
-
-
-def period_effects(values: np.ndarray, groups: np.ndarray, periods: np.ndarray) -> np.ndarray:
-    """Fit each column as a[group] + b[period], and return b, which averages zero over the rows.
-
-    In a balanced panel b is the period's mean less the overall mean. Otherwise it is adjusted for
-    the groups that each period holds. Demeaning `values - b[periods]` by group finishes the job.
-    """
-    group_size, period_size = np.bincount(groups)[:, None], np.bincount(periods)[:, None]
-    cells = sparse.coo_array((np.ones(len(groups)), (groups, periods)))  # counts of rows
-    if np.prod(cells.shape) < 4 * len(groups):  # few are empty, so a plain table is quicker
-        cells = cells.toarray()
-    gaps = demean(values, groups)[1]
-    scale = typical_size(gaps) * len(gaps) + np.finfo(float).tiny
-    totals = group_sums(gaps, periods) / scale
-
-    def implied_totals(flat: np.ndarray) -> np.ndarray:
-        """What each period's gaps from the group means would add up to, given these effects."""
-        effects = flat.reshape(totals.shape)
-        return (period_size * effects - cells.T @ (cells @ effects / group_size)).ravel()
-
-    # Conjugate gradients match the two without ever forming a periods x periods matrix.
-    equations = LinearOperator((totals.size, totals.size), implied_totals, dtype=float)
-    first_guess = sparse.diags_array(1 / period_size.repeat(totals.shape[1]))
-    effects, failed = cg(equations, totals.ravel(), rtol=0, atol=ROUNDING / 100, M=first_guess)
-    if failed:
-        raise ValueError("Too few groups link the periods to tell their effects apart.")
-    return effects.reshape(totals.shape) * scale

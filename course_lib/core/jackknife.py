@@ -31,7 +31,7 @@ class Jackknife:
     >>> import course_lib as cl
     >>> panel = cl.Panel(cl.load("castle"), "l_homicide", "sid", "year", cohort="effyear")
     >>> cl.event_study(panel).by_cohort.jackknife.se.round(3)
-    array([  nan, 0.053, 0.059, 0.057,   nan])
+    array([  nan, 0.054, 0.059, 0.06 ,   nan])
     """
 
     cov: np.ndarray

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from course_lib.core.checks import list_some
+from course_lib.core.groups import weighted
 from course_lib.core.tolerances import NEGLIGIBLE, ROUNDING
 
 
@@ -13,7 +14,7 @@ from course_lib.core.tolerances import NEGLIGIBLE, ROUNDING
 class LeastSquares:
     """A solved regression on `X`. A coefficient that is not `identified` is NaN.
 
-    `root @ root.T` is the inverse of X'X, and has a column for each independent regressor.
+    `root @ root.T` is the inverse of X'WX, and has a column for each independent regressor.
     """
 
     X: np.ndarray
@@ -21,10 +22,11 @@ class LeastSquares:
     residuals: np.ndarray
     root: np.ndarray
     identified: np.ndarray
+    weights: np.ndarray | None
 
     def row_weights(self, terms: slice = slice(None)) -> np.ndarray:
-        """X (X'X)^-1: the weight that these terms' coefficients give to each row's outcome."""
-        return (self.root[terms] @ self.root.T @ self.X.T).T
+        """WX (X'WX)^-1: the weight that these terms' coefficients give to each row's outcome."""
+        return weighted((self.root[terms] @ self.root.T @ self.X.T).T, self.weights)
 
     def require_identified(self, terms: Sequence[str], given: str = "") -> None:
         """Refuse collinear terms, and name them. `given` says what else is held fixed."""
@@ -37,8 +39,10 @@ class LeastSquares:
             )
 
 
-def least_squares(X: np.ndarray, y: np.ndarray, noise: np.ndarray | None = None) -> LeastSquares:
-    """Minimise sum((y - X b)**2), for one outcome or for each column of `y`.
+def least_squares(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, noise: np.ndarray | None = None
+) -> LeastSquares:
+    """Minimise sum(weights * (y - X b)**2), for one outcome or for each column of `y`.
 
     If effects have been taken out of X, a column may be nothing but rounding error. Then give
     the `rounding_error` of the original columns as `noise`.
@@ -48,7 +52,7 @@ def least_squares(X: np.ndarray, y: np.ndarray, noise: np.ndarray | None = None)
     array([1., 2.])
     """
     k = X.shape[1]
-    summary = summarise_rows(X, y)
+    summary = summarise_rows(X, y, weights=weights)
     regressors, outcomes = summary[:, :k], summary[:, k:]
 
     # Measure each column in units of its own rounding error. A combination of columns that is
@@ -63,23 +67,31 @@ def least_squares(X: np.ndarray, y: np.ndarray, noise: np.ndarray | None = None)
     coef = (root @ basis[:, known].T @ outcomes).reshape(k, *y.shape[1:])
     residuals = y - (coef.T @ X.T).T
     coef[~identified] = np.nan
-    return LeastSquares(X, coef, residuals, root, identified)
+    return LeastSquares(X, coef, residuals, root, identified, weights)
 
 
-def summarise_rows(*columns: np.ndarray) -> np.ndarray:
+def summarise_rows(*columns: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Return a few rows with the same cross-products, and so the same regressions, as them all.
 
-    They are the Cholesky root of X'X. But forming X'X loses twice as many digits as it need, so
+    They are the Cholesky root of X'X. But forming X'X loses twice as many digits as it must, so
     for columns that are nearly collinear we get the same triangle from the slower QR decomposition.
     """
     blocks = [part[:, None] if part.ndim == 1 else part for part in columns]
-    products = np.block([[left.T @ right for right in blocks] for left in blocks])
+    root_weights = None if weights is None else np.sqrt(weights)
+    scaled = [weighted(block, root_weights) for block in blocks]
+    products = np.block([[left.T @ right for right in scaled] for left in scaled])
     lengths = np.sqrt(np.diag(products))
     if lengths.all():
         least = np.linalg.eigvalsh(products / np.outer(lengths, lengths)).min(initial=1)
         if least > np.sqrt(NEGLIGIBLE):
             return np.linalg.cholesky(products, upper=True)
-    return np.linalg.qr(side_by_side(*blocks), mode="r")
+    # An intercept lets us measure from the first row, so a column far from zero loses no digits.
+    table = side_by_side(*blocks).astype(float, copy=False)
+    origin = table[0, 1:] * (table[:, 0] == 1).all()
+    table[:, 1:] -= origin
+    triangle = np.linalg.qr(weighted(table, root_weights), mode="r")
+    triangle[0, 1:] += triangle[0, 0] * origin
+    return triangle
 
 
 def adds_something(known: np.ndarray, extra: np.ndarray, noise: np.ndarray) -> np.ndarray:

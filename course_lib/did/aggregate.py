@@ -48,7 +48,7 @@ class Aggregator:
         self.weights = np.array([cell.weights[units] for cell in fit.cells.values()])
         self.is_treated, self.weights = self.weights > 0, np.abs(self.weights, out=self.weights)
         self.unit_sizes = np.array([cell.size[units] for cell in fit.cells.values()], dtype=float)
-        self.sizes = self.unit_sizes.sum(axis=1)
+        self.sizes = np.array([cell.size.sum() for cell in fit.cells.values()])
         self.noise = comparisons.noise
         # Cohorts of a few clusters can be judged only against each other, so their sizes vary.
         has_enough = comparisons.clusters_by_cohort[self.cohorts] >= FEW_CLUSTERS

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from course_lib.did.panel import Panel, collinear_treatment, require_panel
+from course_lib.did.panel import Panel, collinear_treatment, require_plain_panel
 
 # The last two kinds use a control that is already treated.
 KINDS = ["treated vs never", "earlier vs later", "later vs earlier", "treated vs always"]
@@ -26,7 +26,7 @@ def bacon(panel: Panel) -> pd.DataFrame:
     >>> cl.bacon(panel).groupby("kind")["weight"].sum().round(3).to_dict()
     {'earlier vs later': 0.06, 'later vs earlier': 0.032, 'treated vs never': 0.908}
     """
-    require_panel(panel)
+    require_plain_panel(panel)
     if not panel.balanced:
         unit, period = np.unravel_index(panel.observed.argmin(), panel.observed.shape)
         raise ValueError(

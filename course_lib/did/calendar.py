@@ -35,12 +35,12 @@ def read_calendar(periods: pd.Index) -> tuple[pd.Index, np.ndarray]:
         return periods, periods.to_numpy(float)
     if len(periods) == 1:
         return periods, np.zeros(1)
-    for unit, counts in _ways_to_count(periods):
+    for unit, counts, first in _ways_to_count(periods):
         step = int(np.diff(counts).min())
         if step > 0 and not (np.diff(counts) % step).any():
             times = (counts - counts[0]) // step
             if len(periods) > LEAST_FILLED * times[-1]:
-                return _fill_in(periods, times, unit * step), times.astype(float)
+                return _fill_in(periods, times, first, unit * step), times.astype(float)
     raise ValueError(
         f"The dates in {periods.name!r} are unevenly spaced ({', '.join(as_text(periods[:4]))}), "
         "so the length of a period is unclear. Round them, as .dt.to_period('M') does, or number "
@@ -49,28 +49,33 @@ def read_calendar(periods: pd.Index) -> tuple[pd.Index, np.ndarray]:
 
 
 def _ways_to_count(dates: pd.Index) -> list[tuple]:
-    """List the units in which the dates might be evenly spaced, each with the dates' counts."""
+    """List the units in which the dates might be evenly spaced, each with the dates' counts.
+
+    The last entry is the date from which to step when filling in a skipped period.
+    """
     if isinstance(dates, pd.PeriodIndex):
-        return [(1, dates.asi8)]
+        return [(1, dates.asi8, dates[0])]
     local, ways = dates.tz_localize(None), []
     if (local.time == local.time[0]).all():  # whole days apart, even when the clocks change
         days = local.to_numpy("datetime64[D]")
         if np.is_busday(days).all() and np.diff(days.astype(int)).min() == 1:
-            ways.append((pd.offsets.BDay(), np.busday_count(days[0], days)))
-        ways.append((pd.DateOffset(days=1), days.astype(int)))
-    ways.append((pd.Timedelta(1, dates.unit), dates.asi8))
-    month = pd.offsets.MonthEnd() if local.is_month_end.all() else pd.DateOffset(months=1)
-    for months in (1, 3, 12):
-        ways.append((month * months, (12 * local.year + local.month - 1).to_numpy() // months))
+            ways.append((pd.offsets.BDay(), np.busday_count(days[0], days), dates[0]))
+        ways.append((pd.DateOffset(days=1), days.astype(int), dates[0]))
+    ways.append((pd.Timedelta(1, dates.unit), dates.asi8, dates[0]))
+    months = (12 * local.year + local.month - 1).to_numpy()
+    if (local.day == local.day[0]).all():
+        ways.append((pd.DateOffset(months=1), months, dates[0]))
+    for length in (1, 3, 12):  # dates that wander stand for their whole month, quarter or year
+        rest = length - 1 - months[0] % length
+        end = dates[0] + pd.offsets.MonthEnd(0) + pd.offsets.MonthEnd(rest)
+        ways.append((pd.offsets.MonthEnd(length), months // length, end))
     return ways
 
 
-def _fill_in(dates: pd.Index, times: np.ndarray, step: Any) -> pd.Index:
+def _fill_in(dates: pd.Index, times: np.ndarray, first: Any, step: Any) -> pd.Index:
     """Add the dates that the data skip."""
     seen = dict(zip(times.tolist(), dates, strict=True))
-    every = [
-        seen[time] if time in seen else dates[0] + step * time for time in range(max(seen) + 1)
-    ]
+    every = [seen[time] if time in seen else first + step * time for time in range(max(seen) + 1)]
     return pd.Index(every, dtype=dates.dtype)
 
 

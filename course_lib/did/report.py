@@ -41,6 +41,7 @@ def assemble(
             "nobs": int(averages.nobs),
             "df": averages.clusters.count - 1,
             "jackknife": averages.jackknife,
+            "n_clusters": averages.clusters.count,
             "dropped": comparisons.dropped(int(averages.nobs)),
         }
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from course_lib.core.groups import demean, period_effects
+from course_lib.core.fixed_effects import absorb
 from course_lib.core.tolerances import NEGLIGIBLE
-from course_lib.did.panel import Panel, collinear_treatment, require_panel
+from course_lib.did.panel import Panel, collinear_treatment, require_plain_panel
 
 
 def twfe_weights(panel: Panel) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def twfe_weights(panel: Panel) -> pd.DataFrame:
        cohort  time  weight
     3  2004.0  2007 -0.0109
     """
-    require_panel(panel)
+    require_plain_panel(panel)
     sums = _residual_sums(panel)
     cohort, period = np.nonzero(panel.treated & (panel.counts > 0))
     weight = sums[cohort, period]
@@ -47,5 +47,5 @@ def _residual_sums(panel: Panel) -> np.ndarray:
     unit, period = np.nonzero(panel.observed)
     cell = panel.cohort_of_unit[unit] * len(panel.periods) + period
     d = panel.treated.ravel()[cell, None].astype(float)
-    residuals = demean(d - period_effects(d, unit, period)[period], unit)[1].ravel()
+    residuals = absorb(d, [unit, period]).ravel()
     return np.bincount(cell, residuals, panel.treated.size).reshape(panel.treated.shape)

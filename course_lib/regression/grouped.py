@@ -63,16 +63,15 @@ def grouped_ols(formula: str, cells: pd.DataFrame, vcov: str = "HC1") -> Estimat
     design = make_design(formula, cells)
     _require_row_level_meaning(formula, design, cells)
 
-    # Weighted least squares is OLS on rows that are multiplied by the roots of their weights.
-    fit = least_squares(np.sqrt(n)[:, None] * design.X, np.sqrt(n) * design.y)
+    fit = least_squares(design.X, design.y, weights=n)
     fit.require_identified(design.terms)
-    squares = within + fit.residuals**2
+    squares = within + n * fit.residuals**2
     nobs = int(n.sum())
     df = residual_df(nobs, len(design.terms))
     if vcov == "iid":
         cov = squares.sum() / df * fit.root @ fit.root.T
     else:
-        cov = sandwich(fit.row_weights() * np.sqrt(squares / n)[:, None], factor=nobs / df)
+        cov = sandwich(fit.row_weights() * (np.sqrt(squares) / n)[:, None], factor=nobs / df)
     return Estimate(
         title=f"OLS from {len(n):,} cells: {formula}",
         params=pd.Series(fit.coef, index=design.terms),

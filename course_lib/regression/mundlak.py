@@ -31,6 +31,7 @@ def mundlak(
     group: str,
     time: str | None = None,
     cluster: str | None = None,
+    weights: str | pd.Series | None = None,
 ) -> Estimate:
     """Regress y on the formula's terms and on their group means:
 
@@ -45,6 +46,8 @@ def mundlak(
     balanced panel, one regression on both kinds of mean would give the same coefficients, but
     would count the periods' shocks as noise.
 
+    With `weights`, a column or a Series, the means and the regression are both weighted.
+
     Errors are clustered by `group`, or by a `cluster` that contains whole groups. The Wald test
     of g = 0 is in `diagnostics`, as "mundlak_chi2", "mundlak_df" and "mundlak_p".
 
@@ -54,7 +57,7 @@ def mundlak(
     """
     cluster = group if cluster is None else cluster
     levels = [group] if time is None else [group, time]
-    design = make_design(formula, data, labels=[cluster, *levels])
+    design = make_design(formula, data, [cluster, *levels], weights)
     design.require_intercept("A Mundlak regression")
     labels = design.sample.columns
     clusters = Clusters.read(labels[cluster])
@@ -68,14 +71,17 @@ def mundlak(
     terms = _sort_terms(design, *codes)
     columns = dict(zip(design.terms, design.X.T, strict=True))
     regress: Any = one_way if time is None else two_way
-    fit = regress(columns, design.y, terms, *codes)
+    sampling = design.sample.weights
+    w = sampling.values if sampling else None
+    fit = regress(columns, design.y, w, terms, *codes)
     means = [name for slope in terms.slopes if (name := f"{slope}_mean") in fit.params]
     _require_identified(fit, terms, means, levels, codes)
 
     def refit(left_out: int) -> np.ndarray:
         keep = clusters.codes != left_out
         kept = {name: column[keep] for name, column in columns.items()}
-        again = regress(kept, design.y[keep], terms, *(pd.factorize(c[keep])[0] for c in codes))
+        recoded = [pd.factorize(level[keep])[0] for level in codes]
+        again = regress(kept, design.y[keep], None if w is None else w[keep], terms, *recoded)
         return again.params.reindex(fit.params.index).to_numpy()
 
     n_terms = len(fit.steps[0][1]) + (0 if time is None else codes[1].max() + 1)
@@ -95,6 +101,7 @@ def mundlak(
         "redundant_means": [name for name in all_means if name not in fit.params],
     }
     remarks = [f"{REMARKS[key]}: {list_some(names, 6)}." for key, names in kinds.items() if names]
+    how = [str(note) for note in [sampling, time is not None and TWO_WAY_ERRORS] if note]
     tested = fit.params.index.get_indexer(means)
     test, verdict = _test_means(coef[tested], cov[tested][:, tested], errors[tested])
     shown = [name for name in [*design.terms, *all_means] if name in fit.params]
@@ -107,9 +114,10 @@ def mundlak(
         nobs=len(design.y),
         df=clusters.count - 1,
         jackknife=errors[order],
+        n_clusters=clusters.count,
         dropped=design.sample.dropped,
         diagnostics=test | kinds,
-        remarks=[*([] if time is None else [TWO_WAY_ERRORS]), *remarks, verdict],
+        remarks=[*how, *remarks, verdict],
     )
 
 

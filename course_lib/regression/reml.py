@@ -13,6 +13,10 @@ from scipy import optimize
 
 from course_lib.core.groups import group_sums, to_rows
 from course_lib.core.least_squares import LeastSquares, least_squares
+from course_lib.core.tolerances import NEGLIGIBLE, ROUNDING
+
+SCAN = np.array([0, 0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 7])  # in the steps of `maximise`
+CONVERGED = 1e-5  # how closely each level's observed and expected spread must agree
 
 
 @dataclass(frozen=True)
@@ -105,15 +109,22 @@ def maximise(tree: Hierarchy) -> Solution:
         n_groups = len(tree.counts)  # on this scale the first move is short, and skips no peak
         return solution.deviance / n_groups, gradient / n_groups
 
-    # Very unequal groups can give a peak at zero and another inside, so start on both sides.
-    n_levels, tolerances = len(tree.parents), {"ftol": 1e-13, "gtol": 1e-9}
-    searches = [
-        optimize.minimize(
-            objective, start, jac=True, bounds=[(0, 40)] * n_levels, options=tolerances
-        )
-        for start in [np.zeros(n_levels), *(4 * np.eye(n_levels))]
-    ]
-    steps = min(searches, key=lambda search: search.fun).x
+    def search(start: np.ndarray) -> optimize.OptimizeResult:
+        bounds, options = [(0, 40)] * len(start), {"ftol": ROUNDING, "gtol": NEGLIGIBLE}
+        return optimize.minimize(objective, start, jac=True, bounds=bounds, options=options)
+
+    # Very unequal groups can give the likelihood several peaks. So scan each level's variance,
+    # first with the others at zero and then at their best so far, and search from every peak.
+    origin = np.zeros(len(tree.parents))
+    best = search(origin)
+    for level in range(len(origin)):
+        for others in np.unique([origin, best.x * (np.arange(len(origin)) != level)], axis=0):
+            line = np.where(np.arange(len(origin)) == level, SCAN[:, None], others)
+            slopes = np.array([objective(steps)[1][level] for steps in line])
+            falls_then_rises = (slopes < 0) & np.append(slopes[1:] >= 0, True)
+            falls_then_rises[0] |= slopes[0] >= 0  # a peak at a variance of zero
+            best = min([best, *map(search, line[falls_then_rises])], key=lambda found: found.fun)
+    steps = best.x
     free = steps > 0
 
     def mismatch(values: np.ndarray) -> np.ndarray:
@@ -125,6 +136,6 @@ def maximise(tree: Hierarchy) -> Solution:
         steps[free] = np.abs(optimize.root(mismatch, steps[free]).x)
     solution = evaluate(steps)[0]
     excess = solution.observed / solution.expected - 1
-    if not (np.where(free, np.abs(excess), excess) < 1e-5).all():
+    if not (np.where(free, np.abs(excess), excess) < CONVERGED).all():
         raise RuntimeError("REML did not converge. Try fewer levels, or look for wild outcomes.")
     return solution

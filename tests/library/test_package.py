@@ -1,8 +1,11 @@
 """The library's front door: its names, its data and what importing it costs."""
 
+import ast
 import pkgutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
 
 import pytest
 
@@ -32,12 +35,40 @@ def test_an_unknown_data_set_lists_the_choices():
         cl.load("wages")
 
 
-@pytest.mark.parametrize("package", [cl, cl.bayes])
-def test_no_module_can_shadow_a_public_function(package):
+def test_no_module_can_shadow_a_public_function():
     # Importing course_lib.x sets the attribute x, which would replace a function of that name.
-    modules = {module.name for module in pkgutil.iter_modules(package.__path__)}
-    assert modules & set(package.__all__) <= {"bayes"}
-    assert all(getattr(package, name) is not None for name in package.__all__)
+    for package in [cl, cl.bayes]:
+        modules = {module.name for module in pkgutil.iter_modules(package.__path__)}
+        assert modules & set(package.__all__) <= {"bayes"}
+        assert all(getattr(package, name) is not None for name in package.__all__)
+
+
+def test_a_type_checker_sees_the_public_names():
+    script = "import course_lib as cl\nreveal_type(cl.mundlak('y ~ x', cl.load('wage'), 'g'))"
+    options = [
+        "--config-file=",
+        "--ignore-missing-imports",
+        "--follow-imports=silent",
+        "-c",
+        script,
+    ]
+    shown = subprocess.run([sys.executable, "-m", "mypy", *options], capture_output=True, text=True)
+    assert "course_lib.core.estimate.Estimate" in shown.stdout
+
+
+def test_imports_point_one_way():
+    root, imports = Path(cl.__file__).parent, {}
+    for path in root.rglob("*.py"):
+        found = set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("course_lib"):
+                found |= {node.module, *(f"{node.module}.{name.name}" for name in node.names)}
+        imports[".".join(path.relative_to(root.parent).with_suffix("").parts)] = found
+    TopologicalSorter(imports).prepare()  # raises on a cycle
+    for module, found in imports.items():
+        package, used = module.split(".")[1], {name.split(".")[1] for name in found}
+        assert package != "core" or used <= {"core"}
+        assert package == "plots" or "plots" not in used
 
 
 def test_estimators_load_no_plotting_sampling_or_course_tools():

@@ -136,3 +136,36 @@ def test_rows_left_out_are_reported():
     data.loc[3, "z2"] = np.nan
     with pytest.warns(UserWarning, match=r"1 \(missing z2\)"):
         cl.bayes.iv(FORMULA, data)
+
+
+def far_peak_by_quadrature(data, valley):
+    """P(effect > valley), from the likelihood with the intercepts and first stage integrated out.
+
+    The errors' covariance is held at its best value for each effect, which is close at n = 500.
+    """
+    b = np.linspace(-12, 12, 4801)
+    gaps = (data.y - data.y.mean()).to_numpy() - np.outer(b, data.x - data.x.mean())
+    z = (data.z - data.z.mean()).to_numpy()
+    total = (gaps**2).mean(axis=1)
+    left = total - (gaps @ z) ** 2 / (z @ z) / len(z)
+    log_density = len(z) / 2 * np.log(left / total) - 2.5 * np.log(left)
+    log_density += stats.norm.logpdf(b, 0, 2.5 * data.y.std() / data.x.std())
+    density = np.exp(log_density) / (1 + left / data.y.var())
+    return density[b > valley].sum() / density.sum()
+
+
+@pytest.mark.parametrize(
+    ("n", "strength", "endogeneity", "seed"), [(2000, 0.08, 0.95, 2), (500, 0.07, 0.99, 4)]
+)
+def test_no_chain_is_trapped_in_a_second_peak(n, strength, endogeneity, seed):
+    """The first posterior's far peak holds almost nothing, and the second's holds most."""
+    data = cl.simulate_iv(n, seed=seed, strength=strength, endogeneity=endogeneity)
+    fit = cl.bayes.sample(cl.bayes.iv("y ~ 1 | x ~ z", data), seed=1, chains=16, draws=500)
+    far = (fit["posterior"]["beta"].sel(term="x") > 2).mean("draw")
+    assert_allclose(far, far_peak_by_quadrature(data, valley=2), atol=0.12)
+
+
+def test_a_prior_that_overrules_the_first_stage_still_converges():
+    data = simulate(500, strength=0)
+    model = cl.bayes.iv(FORMULA, data, first_stage_priors={"z1": (0.5, 0.01)})
+    assert cl.bayes.convergence(cl.bayes.sample(model, seed=1))["divergences"] == 0

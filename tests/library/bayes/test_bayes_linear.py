@@ -113,7 +113,7 @@ def test_untidy_data_are_read_and_missing_rows_reported(data):
         ("y ~ x + I(2 * x)", "collinear"),
         ("y ~ C(g) + (1|g)", "account for g exactly"),
         ("y ~ (1|one)", "'one' has only one group"),
-        ("y ~ I(y + 1)", "account for y exactly"),
+        ("y ~ y_again", "account for y exactly"),
         ("y ~ (1|g) + (1|copy)", "copy makes the same groups as g"),
         ("y ~ (1|x)", "rows themselves"),
         ("y ~ (x|g)", "Only intercepts"),
@@ -124,4 +124,4 @@ def test_untidy_data_are_read_and_missing_rows_reported(data):
 )
 def test_what_cannot_be_fitted_is_refused(data, formula, message):
     with pytest.raises(ValueError, match=message):
-        cl.bayes.linear(formula, data.assign(one=1, copy=-data["g"]))
+        cl.bayes.linear(formula, data.assign(one=1, copy=-data["g"], y_again=data["y"] + 1))

@@ -174,7 +174,7 @@ def test_misplaced_columns_are_explained():
         cl.mundlak("y ~ x + Intercept", DATA.assign(Intercept=DATA["z"]), "unit")
     with pytest.raises(TypeError, match="name of one column, not a list"):
         cl.mundlak("y ~ x", DATA, ["site", "unit"])
-    with pytest.raises(ValueError, match="y varies within cells"):
+    with pytest.raises(ValueError, match="y is the outcome"):
         cl.grouped_ols("y ~ x + y", cl.collapse(DATA, "y", "x"))
     assert "No Mundlak test" in repr(cl.mundlak("y ~ x", DATA.assign(y=0), "unit"))
 

@@ -176,7 +176,16 @@ def test_one_state_cohorts_are_flagged(method):
         cl.Panel(cl.load("castle"), "l_homicide", "sid", "year", "effyear"), method
     )
     assert np.isnan(fit.diagnostics["pretrend_p"]) and "single cluster" in repr(fit)
-    assert repr(fit.by_cohort).endswith("cluster for: 2005, 2009.") and not fit.att.remarks
+    assert repr(fit.by_cohort).endswith("from the effect: 2005, 2009.")
+    assert fit.by_cohort.pvalues.isna().tolist() == [True, False, False, False, True]
+    alone = fit.params.index.isin([-9, 5])
+    for table in [fit.tidy()[["p_value", "conf_low", "conf_high"]], fit.bands()]:
+        assert (table.isna().to_numpy() == alone[:, None]).all()
+    assert fit.bse.notna().all() and "No interval" not in repr(fit.att)
+    ax = fit.plot()
+    assert sum(len(segment) > 0 for segment in ax.collections[0].get_segments()) == (~alone).sum()
+    assert "No interval" in ax.get_legend_handles_labels()[1]
+    plt.close("all")
 
 
 def test_one_cluster_against_one_has_no_standard_error():
@@ -184,13 +193,15 @@ def test_one_cluster_against_one_has_no_standard_error():
     data["state"] = data.state.where(data.cohort > 3, data.cohort.fillna(0) + 100)
     fit = study(data, "sun_abraham", cluster="state")
     assert fit.by_cohort.bse.isna().tolist() == [True, False, False]
-    assert fit.bands().conf_low.isna().equals(fit.bse.isna())
+    assert fit.bands().conf_low.isna().all()  # every comparison has the one control cluster
 
 
 def test_few_clusters_test_only_the_last_leads():
     fit = study(cl.simulate_staggered(never_share=0.2), "sun_abraham", cluster="state")
-    assert "the last 4 of 23 leads" in fit.diagnostics["pretrend"]  # 8 never-treated states
-    leads, cov = fit.params.loc[-5:-2].to_numpy(), fit.cov[19:23, 19:23]
+    q = fit.diagnostics["pretrend_df"]
+    assert f"the last {q} of 23 leads" in fit.diagnostics["pretrend"]
+    assert 4 <= q <= 7  # two effective clusters for each, and only 8 states are never treated
+    leads, cov = fit.params.iloc[23 - q : 23].to_numpy(), fit.cov[23 - q : 23, 23 - q : 23]
     assert_allclose(
         fit.diagnostics["pretrend_chi2"], leads @ np.linalg.solve(cov, leads), rtol=0.05
     )
@@ -210,6 +221,8 @@ def test_few_clusters_test_only_the_last_leads():
         (simulate(), "etwfe", {"cluster": "county"}, "no column 'county'"),
         (simulate(), "bjs", {}, "Choose from: twfe, etwfe"),
         (simulate(), "imputation", {"control": "never_treated"}, "no choice"),
+        (simulate(), "sun_abraham", {"control": "not_yet_treated"}, "no choice.*callaway"),
+        (simulate(), "twfe", {"control": "not_yet_treated"}, "no choice"),
         (simulate(), "etwfe", {"weights": "variance"}, "'lpdid' only"),
         (simulate(n_units=40, years=range(1, 3000)), "etwfe", {}, "too many"),
     ],
@@ -220,7 +233,7 @@ def test_refusals_name_the_cause(data, method, options, message):
 
 
 def test_bands_have_the_stated_joint_probability():
-    fit = study(simulate(), "sun_abraham", cluster="state")
+    fit = study(simulate(n_units=4000), "sun_abraham")
     margin = (fit.bands(0.1).conf_high - fit.params).to_numpy()
     t = stats.multivariate_t(shape=fit.cov, df=fit.df)
     assert t.cdf(margin, lower_limit=-margin, random_state=0) == pytest.approx(0.9, abs=0.007)
@@ -233,3 +246,15 @@ def test_plots_and_pickles():
     assert ax.lines[1].get_xydata().tolist() == [[-1, 0]]
     assert len(fit.by_cohort.plot().get_yticks()) == 3
     plt.close("all")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_result_keeps_none_of_the_data(method):
+    data = simulate(n_units=4000).assign(unused=lambda rows: rows.y * 2)
+    assert len(pickle.dumps(study(data, method))) < 100_000 < data.memory_usage().sum() / 10
+
+
+@pytest.mark.parametrize("method", ROBUST)
+def test_an_exact_fit_has_no_false_leads(method):
+    fit = study(simulate(noise=0), method)
+    assert fit.pvalues.loc[:-1].isna().all() and np.isnan(fit.diagnostics["pretrend_p"])

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyfixest as pf
 import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
@@ -94,11 +95,15 @@ def test_auxiliary_regressions_match_statsmodels(errors):
     fit = cl.iv(FORMULA, data, **ERRORS[errors])
     first, reduced = (ols(f"{name} ~ w + z1 + z2", data, errors) for name in "xy")
     for ours, theirs in [(fit.first_stage, first), (fit.reduced_form, reduced)]:
-        assert_allclose(ours.conf_int(), theirs.conf_int().loc[["z1", "z2"]], rtol=1e-9)
+        assert_allclose(ours.params, theirs.params[["z1", "z2"]], rtol=1e-9)
+        assert_allclose(ours.bse, theirs.bse[["z1", "z2"]], rtol=1e-9)
+        if errors != "cluster":  # test_intervals.py checks the jackknife's
+            assert_allclose(ours.conf_int(), theirs.conf_int().loc[["z1", "z2"]], rtol=1e-9)
     assert_allclose(fit.diagnostics["first_stage_f"], first.f_test("z1 = 0, z2 = 0").fvalue)
     hausman = ols("y ~ w + x + v", data.assign(v=first.resid), errors).f_test("v = 0")
     assert_allclose(fit.diagnostics["wu_hausman_f"], hausman.fvalue)
-    assert_allclose(fit.diagnostics["wu_hausman_p"], hausman.pvalue)
+    if errors != "cluster":
+        assert_allclose(fit.diagnostics["wu_hausman_p"], hausman.pvalue)
 
     Z = np.column_stack([smf.ols(f"{z} ~ w", data).fit().resid for z in ["z1", "z2"]])
     slopes, cov = first.params[["z1", "z2"]], first.cov_params().loc[["z1", "z2"], ["z1", "z2"]]
@@ -129,7 +134,7 @@ def test_hansen_j_is_the_minimum_of_the_gmm_criterion(errors):
     seed=st.integers(0, 10**6),
     strength=st.sampled_from([0.0, 0.15, 0.6]),
     direct=st.sampled_from([0.0, 0.4]),
-    errors=st.sampled_from(list(ERRORS)),
+    errors=st.sampled_from(["iid", "HC1"]),
 )
 def test_the_set_is_exactly_what_the_f_test_accepts(seed, strength, direct, errors):
     data = simulate(seed, strength=strength, direct_effect=[direct, -direct])
@@ -143,6 +148,25 @@ def test_the_set_is_exactly_what_the_f_test_accepts(seed, strength, direct, erro
         assert_allclose(p_value(edge), 0.1, rtol=1e-7)
     for b in [-1e4, -2, 0, 1, 2, 5, 1e4]:
         assert (p_value(b) >= 0.1) == any(low <= b <= high for low, high in pieces)
+
+
+def test_the_clustered_set_ends_where_the_jackknife_test_rejects():
+    data = simulate(1, strength=0.8)
+    (ends,) = cl.iv("y ~ w | x ~ z1", data, cluster="g").anderson_rubin(alpha=0.1)
+    for b in ends:
+        shifted = cl.iv("rest ~ w | x ~ z1", data.assign(rest=data.y - b * data.x), cluster="g")
+        assert_allclose(shifted.reduced_form.pvalues, 0.1)
+
+
+def test_dummies_nested_in_the_clusters_count_as_absorbed_effects_do():
+    data = simulate(2, n=90).assign(x=lambda rows: rows.x + rows.z1)
+    theirs = pf.feols("y ~ 1 | g + h | x ~ z1", data, vcov={"CRV1": "g"}, fixef_rm="none")
+    first = pf.feols("x ~ z1 | g + h", data, vcov={"CRV1": "g"}, fixef_rm="none")
+    by_hand = pd.get_dummies(data.g, prefix="g", drop_first=True)
+    for controls in ["C(g) + h", "0 + C(g) + h", f"h + {' + '.join(by_hand)}"]:
+        fit = cl.iv(f"y ~ {controls} | x ~ z1", data.join(by_hand), cluster="g")
+        assert_allclose(fit.bse["x"], theirs.se()["x"], rtol=1e-6)
+        assert_allclose(fit.diagnostics["first_stage_f"], first.tstat()["z1"] ** 2, rtol=1e-6)
 
 
 @pytest.mark.parametrize("errors", ERRORS)
@@ -252,11 +276,16 @@ def test_group_dummies_as_instruments_give_weighted_least_squares_on_means():
         ("y ~ 0 + h | x ~ C(g)", "y ~ h | x ~ C(g)"),
         ("y ~ w | x ~ 0 + z1 + z2", FORMULA),
         ("y ~ w | x ~ w + z1 + z2", FORMULA),
+        ("y ~ w | x * w ~ z1 * w", "y ~ w | x + x:w ~ z1 + z1:w"),
+        ("y ~ 1 | x * w ~ w * z1", "y ~ w | x + I(x * w) ~ z1 + I(z1 * w)"),
+        ("y ~ h | x * h ~ (z1 + z2) * h", "y ~ h | x + x:h ~ z1 + z2 + z1:h + z2:h"),
+        ("y ~ w | Q('x') * w ~ z1 + z1:w", "y ~ w | x + x:w ~ z1 + z1:w"),
+        ("y ~ w | x ~ I((z1 > 0) | (z2 > 0))", "y ~ w | x ~ I(~((z1 <= 0) & (z2 <= 0)))"),
     ],
 )
 def test_equivalent_formulas_agree(formula, same):
     ours, theirs = (cl.iv(text, simulate(7)) for text in (formula, same))
-    assert_allclose(ours.tidy().loc["x"], theirs.tidy().loc["x"])
+    assert_allclose(ours.tidy().loc[ours.endogenous[0]], theirs.tidy().loc["x"])
     assert ours.diagnostics == pytest.approx(theirs.diagnostics)
 
 
@@ -307,6 +336,8 @@ def test_untidy_data_give_the_tidy_answer():
         ("y ~ w | x ~ z1 + x:z1", {}, "may be built from x"),
         ("y ~ x | np.exp(x) ~ z1", {}, r"np.exp\(x\) is the outcome or endogenous"),
         ("y ~ w | x ~ z1 + np.exp(y)", {}, "may be built from y"),
+        ("y ~ x + w | x + z2 ~ z1 + h", {}, "may be built from x"),
+        ("y ~ x * w | x * w ~ z1 * w", {}, "may be built from"),
         ("y ~ w | 1 ~ z1", {}, "Name an endogenous regressor"),
         ("constant ~ w | x ~ z1", {}, "fit constant exactly"),
         ("y ~ w | x ~ y", {}, "y is the outcome.*may be built from y"),

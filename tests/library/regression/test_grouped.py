@@ -122,7 +122,7 @@ def test_displays_name_the_variance_estimator_and_the_rows_left_out():
         ({"y": np.inf}, "y ~ x", "'y' has infinite"),
         ({"y": np.nan}, "y ~ x", "No rows are left"),
         ({"y": "1.5"}, "y ~ x", "'y' must hold numbers"),
-        ({"x": lambda rows: rows.x.astype(str)}, "y ~ x", "'x' holds dates, or numbers stored"),
+        ({"x": lambda rows: rows.x.astype(str)}, "y ~ x", "'x' holds numbers stored"),
     ],
 )
 def test_refusals_name_the_cause(change, formula, message):

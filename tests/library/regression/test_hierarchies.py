@@ -26,15 +26,15 @@ def simulate(seed, schools=8, rooms=3, rows=70, sds=(1.0, 1.0)):
     return pd.DataFrame({"school": school, "room": room, "x": x, "d": d, "y": y})
 
 
-def textbook(data, levels, ratios):
+def textbook(data, levels, ratios, terms=("x", "d")):
     """REML from the full covariance matrix: log likelihood, coefficients, SEs and effects."""
-    X, y = np.column_stack([np.ones(len(data)), data.x, data.d]), data.y.to_numpy()
+    X, y = np.column_stack([np.ones(len(data)), data[list(terms)]]), data.y.to_numpy()
     codes = [data.groupby(levels[: i + 1]).ngroup().to_numpy() for i in range(len(levels))]
     V = np.eye(len(y)) + sum(r * (c[:, None] == c) for r, c in zip(ratios, codes, strict=True))
     inverse = np.linalg.inv(V)
     bread = np.linalg.inv(X.T @ inverse @ X)
     coef = bread @ X.T @ inverse @ y
-    pull, df = inverse @ (y - X @ coef), len(y) - 3
+    pull, df = inverse @ (y - X @ coef), len(y) - X.shape[1]
     variance = (y - X @ coef) @ pull / df
     log_dets = np.linalg.slogdet(V)[1] - np.linalg.slogdet(bread)[1]
     loglik = -(log_dets + df * (1 + np.log(2 * np.pi * variance))) / 2
@@ -150,7 +150,7 @@ def test_labels_storage_scale_and_order_change_nothing():
         ("y ~ x + C(school)", LEVELS, "at the level 'school'"),
         ("y ~ C(unique_room)", LEVELS, "at the level 'room'"),
         ("d ~ x", LEVELS, "d has no unexplained variation within 'room'"),
-        ("I(3 * x) ~ x", LEVELS, "no unexplained variation"),
+        ("thrice ~ x", LEVELS, "no unexplained variation"),
         ("y ~ x", [], "one or more different levels"),
         ("y ~ x", ["school", "school"], "one or more different levels"),
         ("y ~ x", ["class"], "no column 'class'"),
@@ -159,5 +159,25 @@ def test_labels_storage_scale_and_order_change_nothing():
 def test_refusals_name_the_cause(formula, levels, message):
     data = simulate(5)
     data = data.assign(copy=-data.school, unique_room=3 * data.school + data.room, one=1)
+    data["thrice"] = 3 * data.x
     with pytest.raises(ValueError, match=message):
         cl.variance_components(formula, data.assign(pupil=data.index), levels)
+
+
+@pytest.mark.parametrize("seed", [660, 3075, 3593, 4757])
+def test_a_second_peak_is_found_when_the_first_is_at_zero(seed):
+    """In these few, very unequal groups the likelihood first falls, and then rises higher."""
+    rng = np.random.default_rng(seed)
+    schools, depth = rng.integers(3, 9), rng.integers(1, 3)
+    school = np.repeat(np.arange(schools), rng.integers(1, 5, schools) if depth == 2 else 1)
+    sizes = np.ceil(rng.lognormal(1, 1.8, len(school))).clip(1, 400).astype(int)
+    room, sds = np.repeat(np.arange(len(school)), sizes), rng.choice([0, 0.1, 0.3, 1, 3], 2)
+    y = sds[0] * rng.standard_t(3, schools)[school][room]
+    y += sds[1] * (depth - 1) * rng.standard_t(3, len(school))[room]
+    y += rng.normal(size=len(room))
+    data, levels = pd.DataFrame({"school": school[room], "room": room, "y": y}), LEVELS[:depth]
+
+    fit = cl.variance_components("y ~ 1", data, levels)
+    grid = product([0, 0.03, 0.07, 0.16, 0.37, 0.86, 2], repeat=depth)
+    heights = [textbook(data, levels, ratios, terms=[])[0] for ratios in grid]
+    assert fit.diagnostics["loglik"] >= max(heights) > heights[0]

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference_data import dataset, reference
+from scipy import stats
 
 import course_lib as cl
 
@@ -75,7 +76,8 @@ def test_matches_the_wald_test_in_r(name, formula, time):
     expected = REFERENCE[name]["values"]
     assert found["mundlak_df"] == expected["df"]
     assert_allclose(found["mundlak_chi2"], expected["chisq"], rtol=1e-8)
-    assert_allclose(found["mundlak_p"], expected["p_chisq"], rtol=1e-6)
+    assert_allclose(stats.chi2.sf(found["mundlak_chi2"], expected["df"]), expected["p_chisq"], 1e-6)
+    assert expected["p_chisq"] < found["mundlak_p"] < 0.001  # R takes the covariance as known
 
 
 def test_slope_plus_mean_is_the_between_slope_in_r():
@@ -196,3 +198,41 @@ def test_refusals_name_the_cause(formula, options, message):
     rows["era"] = rows.id % 3
     with pytest.raises(ValueError, match=message):
         cl.mundlak(formula, rows, "id", **options)
+
+
+def test_two_way_errors_are_those_of_the_regression_with_period_intercepts():
+    men = dataset("wagepan")
+    men["union_mean"] = men.groupby("nr").union.transform("mean")
+    by_hand = smf.ols("lwage ~ union + union_mean + C(year)", men)
+    by_hand = by_hand.fit(cov_type="cluster", cov_kwds={"groups": men.nr})
+    fit, terms = cl.mundlak("lwage ~ union", men, "nr", "year"), ["union", "union_mean"]
+    assert_allclose(fit.params[terms], by_hand.params[terms])
+    assert_allclose(fit.bse[terms], by_hand.bse[terms])
+    assert "those of two-way fixed effects" in repr(fit)
+
+
+@pytest.mark.parametrize("time", [None, "t"])
+@pytest.mark.parametrize("outcome", ["2 * x", "2 * x + 3 * z + 1e6", "0 * x"])
+def test_an_exact_fit_has_no_test_and_no_intervals(outcome, time):
+    fit = cl.mundlak("y ~ x + z", simulate(6).eval(f"y = {outcome}"), "id", time)
+    assert np.isnan([fit.diagnostics["mundlak_p"], fit.diagnostics["mundlak_chi2"]]).all()
+    assert fit.pvalues.isna().all() and "the fit is exact" in repr(fit)
+
+
+def test_the_test_keeps_its_size_with_ten_groups():
+    def p_value(seed):
+        rows = simulate(seed, units=10, keep=1, confounding=0)
+        return cl.mundlak("y ~ x + w", rows, "id").diagnostics["mundlak_p"]
+
+    p = np.array([p_value(seed) for seed in range(300)])
+    assert (p < 0.05).mean() <= 0.07 and np.isfinite(p).mean() > 0.8
+
+
+def test_dummies_for_the_clusters_are_not_counted_as_terms():
+    rows = simulate(7, units=60).eval("state = id % 12")
+    plain, dummies = (
+        cl.mundlak(formula, rows, "id", cluster="state")
+        for formula in ["y ~ x", "y ~ x + C(state)"]
+    )
+    assert_allclose(dummies.bse["x"], plain.bse["x"])
+    assert dummies.pvalues.dropna().index.tolist() == ["x", "x_mean"]
