@@ -1,4 +1,4 @@
-"""Event studies against pyfixest and diff-diff, from the DataFrame to the standard errors."""
+"""Event studies against pyfixest and diff-diff, from the DataFrame to the intervals."""
 
 import timeit
 import warnings
@@ -10,7 +10,7 @@ import pyfixest as pf
 from diff_diff import CallawaySantAnna, ImputationDiD, WooldridgeDiD
 
 import course_lib as cl
-from benchmarks.timing import best_time, report
+from benchmarks.timing import best_time, compare, report
 
 # Each peer returns its estimates by event time, and its standard errors if they should be ours.
 Path = tuple[pd.Series, pd.Series | None]
@@ -32,8 +32,10 @@ def pyfixest_lpdid(data: pd.DataFrame) -> Path:
     return pf.lpdid(data, "y", "unit", "year", "cohort", att=False).tidy()["Estimate"], None
 
 
-def diff_diff_path(estimator: CallawaySantAnna | ImputationDiD, data: pd.DataFrame) -> pd.DataFrame:
-    fit = estimator.fit(data, "y", "unit", "year", "cohort", aggregate="event_study")
+def diff_diff_path(
+    estimator: CallawaySantAnna | ImputationDiD, data: pd.DataFrame, **options: object
+) -> pd.DataFrame:
+    fit = estimator.fit(data, "y", "unit", "year", "cohort", aggregate="event_study", **options)
     return pd.DataFrame(fit.event_study_effects).T.sort_index().drop(index=-1, errors="ignore")
 
 
@@ -65,7 +67,9 @@ PEERS: dict[str, tuple[str, Callable[[pd.DataFrame], Path]]] = {
 def race(name: str, data: pd.DataFrame, method: str) -> None:
     def ours() -> cl.Estimate:
         panel = cl.Panel(data, "y", "unit", "year", cohort="cohort")
-        return cl.event_study(panel, method, weights="variance" if method == "lpdid" else "rows")
+        fit = cl.event_study(panel, method, weights="variance" if method == "lpdid" else "rows")
+        fit.conf_int()
+        return fit
 
     peer_name, peer = PEERS[method]
     peer(data[data["unit"].isin(data["unit"].unique()[::50])])  # warms up imports and caches
@@ -82,6 +86,36 @@ def race(name: str, data: pd.DataFrame, method: str) -> None:
         peer_name,
         seconds,
     )
+
+
+def race_doubly_robust(name: str, data: pd.DataFrame, control: str) -> None:
+    def ours() -> cl.Estimate:
+        panel = cl.Panel(data, "y", "unit", "year", cohort="cohort", covariates=covariates)
+        fit = cl.event_study(panel, control=control)
+        fit.conf_int()
+        return fit
+
+    def peer() -> pd.DataFrame:
+        estimator = CallawaySantAnna(control, base_period="universal", estimation_method="dr")
+        return diff_diff_path(estimator, data, covariates=covariates)
+
+    covariates = data.filter(regex="^x").columns.tolist()
+    np.testing.assert_allclose(ours().params, peer()["effect"].astype(float), atol=1e-5)
+    np.testing.assert_allclose(ours().bse, peer()["se"].astype(float), rtol=1e-3)
+    job = f"doubly robust, {name}, {control.replace('_', ' ')}"
+    compare(job, ours, "diff-diff", peer, repeats=20 if len(data) < 50_000 else 3)
+
+
+def adjusted_panels() -> dict[str, pd.DataFrame]:
+    names = {"lemp": "y", "countyreal": "unit", "first.treat": "cohort", "lpop": "x"}
+    large = cl.simulate_staggered(40_000, cohorts=[6, 10, 14], years=range(1, 21), never_share=0.3)
+    large.attrs = {}
+    x = np.random.default_rng(0).normal(size=(2, 40_000))[:, large["unit"]]
+    large = large.assign(x1=x[0] + 0.3 * large["cohort"].isna(), x2=x[1]).fillna(0)
+    return {
+        "mpdta, 500 units": cl.load("mpdta").rename(columns=names),
+        "40,000 units × 20 periods": large.astype({"cohort": int}),
+    }
 
 
 def main() -> None:
@@ -105,6 +139,9 @@ def main() -> None:
         data.attrs = {}  # pandas copies these at every step, which would slow the peers
         for method in methods:
             race(name, data, method)
+    for name, data in adjusted_panels().items():
+        for control in ["not_yet_treated", "never_treated"]:
+            race_doubly_robust(name, data, control)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import pyfixest as pf
 from linearmodels.iv import IV2SLS
 
 import course_lib as cl
-from benchmarks.timing import best_time, report
+from benchmarks.timing import best_time, compare, report
 
 CARD_CONTROLS = ["exper", "expersq", "black", "smsa", "south", "smsa66"]
 CARD_CONTROLS += [f"reg66{region}" for region in range(2, 10)]
@@ -45,6 +45,24 @@ def race(
         report(job, our_time, peer.__name__, best_time(peer, repeats))
 
 
+def race_absorbed(n_firms: int, n_markets: int) -> None:
+    """A million rows, each of which falls in a firm and a market at random."""
+    data, _, _ = simulated(1_000_000, 2, 1)
+    firm, market = np.random.default_rng(3).integers(0, [n_firms, n_markets], (len(data), 2)).T
+    data = data.assign(firm=firm, market=market, y=data["y"] + np.sin(firm) + np.cos(market))
+    formula = "y ~ w0 + w1 | firm + market | x ~ z"
+
+    def ours() -> pd.Series:
+        return cl.iv(formula, data, cluster="firm").tidy().loc["x"].iloc[:2]
+
+    def pyfixest() -> pd.Series:
+        return pf.feols(formula, data, vcov={"CRV1": "firm"}).tidy().loc["x"].iloc[:2]
+
+    np.testing.assert_allclose(ours(), pyfixest(), rtol=1e-5)
+    job = f"2SLS, 1,000,000 rows, {n_firms:,} and {n_markets:,} effects"
+    compare(job, ours, "pyfixest", pyfixest, repeats=2)
+
+
 def simulated(n: int, n_controls: int, n_instruments: int) -> tuple[pd.DataFrame, list, list]:
     data = cl.simulate_iv(n, seed=1, n_instruments=n_instruments)
     instruments = data.columns[2:].tolist()
@@ -61,6 +79,8 @@ def main() -> None:
     race("2SLS, 200,000 rows, 1,000 clusters", *simulated(200_000, 5, 2), cluster="g")
     race("2SLS, 50,000 rows, 40 instruments", *simulated(50_000, 10, 40))
     race("2SLS, 100 rows, no controls", *simulated(100, 0, 1))
+    race_absorbed(100_000, 10)
+    race_absorbed(100_000, 5_000)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """The Monte Carlo runner: speed on one core, gain from a second, and memory."""
 
+import timeit
 import tracemalloc
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyfixest as pf
+import statsmodels.formula.api as smf
 
 import course_lib as cl
 from benchmarks.timing import best_time, compare, report
@@ -40,11 +43,34 @@ def per_core(n_units: int, reps: int, peer_reps: int) -> None:
     )
 
 
-def second_worker(reps: int) -> None:
-    """The warm-up run starts the workers, which a first study in a notebook must wait for."""
-    study = partial(cl.sign_flip_study, 500, reps)
-    job = f"{reps:,} replications, two workers"
-    compare(job, partial(study, n_jobs=2), "one worker", study, repeats=1)
+def small_iv(seed: int) -> pd.DataFrame:
+    return cl.simulate_iv(200, seed=seed)
+
+
+def fit_iv(data: pd.DataFrame) -> cl.Estimate:
+    return cl.iv("y ~ 1 | x ~ z", data)
+
+
+def plain_loop(job: str, simulate: Callable, fit: Callable, reps: int) -> None:
+    """The runner against a loop that keeps the same estimates and intervals."""
+
+    def loop() -> list:
+        fits = (fit(simulate(seed)) for seed in range(reps))
+        return [(one.params, one.conf_int()) for one in fits]
+
+    study = partial(cl.monte_carlo, simulate, {"fit": fit}, reps=reps)
+    compare(f"monte_carlo, {reps} {job}", study, "a plain loop", loop, repeats=5)
+
+
+def second_worker() -> None:
+    """A study sized to take ten seconds on one core. The first on two must start its workers."""
+    study = partial(cl.monte_carlo, small_iv, {"iv": fit_iv})
+    reps = round(10 * 200 / best_time(partial(study, reps=200)))
+    alone, first, later = (
+        timeit.timeit(partial(study, reps=reps, n_jobs=n_jobs), number=1) for n_jobs in (1, 2, 2)
+    )
+    report(f"{reps:,} IV fits on two cores, first study", first, "one core", alone)
+    report("the same, later studies", later, "one core", alone)
 
 
 def mean_group(n_units: int) -> None:
@@ -72,7 +98,9 @@ def memory(n_units: int, reps: int) -> None:
 def main() -> None:
     for n_units, reps, peer_reps in [(500, 10_000, 30), (50, 50_000, 30), (50_000, 100, 3)]:
         per_core(n_units, reps, peer_reps)
-    second_worker(400_000)
+    plain_loop("IV fits", small_iv, fit_iv, 100)
+    plain_loop("statsmodels fits", small_iv, lambda data: smf.ols("y ~ x", data).fit(), 200)
+    second_worker()
     mean_group(5_000)
     print("\n| Units | Replications | Data drawn | Table returned | Peak |\n" + "|---" * 5 + "|")
     for n_units, reps in [(50_000, 10), (50_000, 1_000), (500, 1_000), (500, 100_000)]:

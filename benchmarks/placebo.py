@@ -4,6 +4,7 @@ A width of 1 is the least that a 95% interval could have, if the placebo estimat
 were known. The usual interval is the estimate plus or minus t(clusters - 1) times `bse`.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -39,6 +40,14 @@ def unequal(rng: np.random.Generator, missing: float = 0) -> pd.DataFrame:
     )
 
 
+def adjusted(rng: np.random.Generator) -> pd.DataFrame:
+    """The unequal states, with weights, and with trends that depend on a covariate."""
+    rows = unequal(rng)
+    x, weight = rng.normal(size=(2, rows["unit"].max() + 1))[:, rows["unit"]]
+    trend = 0.2 * x * (rows["year"] - YEARS[0])
+    return rows.assign(x=x, weight=np.exp(weight / 2), y=rows["y"] + trend)
+
+
 def placebo(world: World, n_treated: int, seed: int) -> pd.DataFrame:
     """Give some states a law, each in a year of its own drawing."""
     rng = np.random.default_rng(seed)
@@ -52,7 +61,8 @@ def estimate(method: str, rows: pd.DataFrame) -> pd.Series:
     if method == "mundlak":
         fit, term = cl.mundlak("y ~ d", rows, "unit", "year", cluster="state"), "d"
     else:
-        panel = cl.Panel(rows, "y", "unit", "year", cohort="cohort")
+        extras: dict = {"covariates": "x", "weights": "weight"} if "x" in rows else {}
+        panel = cl.Panel(rows, "y", "unit", "year", cohort="cohort", **extras)
         fit, term = cl.event_study(panel, method, cluster="state").att, "att"
     value = fit.params[term]
     usual = stats.t.isf(0.025, fit.df) * fit.bse[term]
@@ -74,30 +84,31 @@ def study(
     table = {}
     for method, rows in draws.groupby("estimator", sort=False):
         found = rows.pivot(index="rep", columns="term", values="estimate")
+        answered = found.dropna(subset="margin")
         table[method] = {
-            "usual": (found["size"] > found["usual"]).mean(),
-            "default": (found["size"] > found["margin"]).mean(),
+            "usual": (answered["size"] > answered["usual"]).mean(),
+            "default": (answered["size"] > answered["margin"]).mean(),
             "width": found["margin"].median() / found["size"].quantile(0.95),
-            "no_interval": found["margin"].isna().mean(),
+            "no_interval": 1 - len(answered) / reps,
         }
     return pd.DataFrame(table).T
 
 
 def main() -> None:
-    worlds: dict[str, World] = {
-        "Castle": castle,
-        "Unequal states": unequal,
-        "Unequal states, 20% missing": partial(unequal, missing=0.2),
+    warnings.simplefilter("ignore")  # the replications with no interval are counted below
+    every_method = [method for method in [*METHODS, "mundlak"] if method != "lpdid"]
+    worlds: dict[str, tuple[World, list[str]]] = {
+        "Castle": (castle, every_method),
+        "Unequal, 20% missing": (partial(unequal, missing=0.2), every_method),
+        "Unequal, adjusted": (adjusted, ["callaway_santanna", "imputation", "etwfe"]),
     }
-    entry = "{usual:.0%} → {default:.1%}, {width:.2f}".format_map
-    for name, world in worlds.items():
-        columns = {
-            f"{n} treated": study(world, n, [*METHODS, "mundlak"], 2000, n_jobs=2).apply(
-                entry, axis=1
-            )
-            for n in (2, 3, 5, 6, 11)
-        }
-        print_table(name, {heading: column.to_dict() for heading, column in columns.items()})
+    for name, (world, methods) in worlds.items():
+        tables = {n: study(world, n, methods, 1000, n_jobs=2) for n in (2, 3, 5, 11)}
+        entry = "{usual:.0%} → {default:.1%}, {width:.2f}".format_map
+        print_table(
+            name, {f"{n} treated": t.apply(entry, axis=1).to_dict() for n, t in tables.items()}
+        )
+        print(f"No interval in at most {pd.concat(tables)['no_interval'].max():.1%}.\n")
 
 
 if __name__ == "__main__":

@@ -2,10 +2,13 @@ from . import bayes as bayes
 from .core.estimate import Estimate as Estimate
 from .core.jackknife import Jackknife as Jackknife
 from .core.palette import COLORS as COLORS
+from .core.regression_table import table as table
 from .core.tables import tabulate_estimates as tabulate_estimates
 from .datasets import load as load
 from .did.bacon import bacon as bacon
 from .did.event_study import event_study as event_study
+from .did.overlap import balance as balance
+from .did.overlap import propensity_scores as propensity_scores
 from .did.panel import Panel as Panel
 from .did.result import EventStudy as EventStudy
 from .did.twfe_weights import twfe_weights as twfe_weights
@@ -17,6 +20,7 @@ from .plots.decompositions import plot_bacon as plot_bacon
 from .plots.decompositions import plot_twfe_weights as plot_twfe_weights
 from .plots.draws import plot_draws as plot_draws
 from .plots.estimates import compare_estimates as compare_estimates
+from .plots.overlap import plot_overlap as plot_overlap
 from .regression.grouped import collapse as collapse
 from .regression.grouped import grouped_ols as grouped_ols
 from .regression.mean_group import MeanGroup as MeanGroup

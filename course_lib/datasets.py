@@ -8,13 +8,15 @@ import pandas as pd
 
 from course_lib.core.checks import require_choice
 
-NAMES = ["ajr", "card", "castle", "chem97", "df_het", "hsb", "mpdta", "star", "wage", "wagepan"]
+FOLDER = Path(__file__).parent / "data"
+NAMES = sorted([path.stem for path in FOLDER.glob("*.csv")] + ["df_het"])
 
 
 def load(name: str) -> pd.DataFrame:
     """Return a fresh copy of a data set, without using the network.
 
-    >>> load("wage").shape
+    >>> import course_lib as cl
+    >>> cl.load("wage").shape
     (935, 16)
     """
     require_choice("data set", name, NAMES)
@@ -26,4 +28,4 @@ def _read(name: str) -> pd.DataFrame:
     if name == "df_het":  # pyfixest ships it; finding the file spares us a slow import
         path = distribution("pyfixest").locate_file("pyfixest/did/data/df_het.csv")
         return pd.read_csv(str(path))
-    return pd.read_csv(Path(__file__).parent / "data" / f"{name}.csv")
+    return pd.read_csv(FOLDER / f"{name}.csv")

@@ -49,6 +49,8 @@ def iv(
         if value is not None and not 0 < value < np.inf:
             raise ValueError(f"{name} must be a positive number, not {value}.")
     design = make_iv_design(formula, data)
+    if design.effects:
+        raise ValueError("This model cannot absorb effects. Put C(name) among the controls.")
     stages = two_stages(design)
     require_identified(design, stages)
     if len(design.endogenous) > 1:

@@ -32,6 +32,7 @@ class Sample:
 
     columns: dict[str, pd.Series]
     dropped: dict[str, int]
+    kept: np.ndarray  # a mask over the data's rows
     weights: Weights | None = None
 
     @cached_property
@@ -46,17 +47,17 @@ def require_frame(data: object) -> None:
 
 def select(
     data: pd.DataFrame,
-    *,
     numbers: Sequence[str] = (),
     labels: Sequence[str] = (),
     may_be_missing: Sequence[str] = (),
     weights: str | pd.Series | None = None,
+    among: np.ndarray | None = None,
 ) -> Sample:
     """Copy the named columns, and leave out rows that have a missing value in any of them.
 
     `numbers` become finite floats. `labels` (groups, categories, dates) keep their values.
     Columns that are also listed in `may_be_missing` keep their missing and infinite values.
-    A row whose weight is missing or zero is left out too.
+    A row whose weight is missing or zero is left out too. `among` marks the rows to start from.
 
     >>> data = pd.DataFrame({"y": [1, None, 3], "g": ["a", "b", "b"]})
     >>> select(data, numbers=["y"], labels=["g"]).dropped
@@ -68,6 +69,8 @@ def select(
             raise TypeError(f"Give the name of one column, not a {type(name).__name__}.")
     columns, dropped, available = {}, {}, data.columns.tolist()
     index, keep = pd.RangeIndex(len(data)), np.ones(len(data), dtype=bool)
+    if among is not None:
+        keep &= among
     for name in dict.fromkeys([*numbers, *labels]):
         column = _find(data, name, available)
         column.index, column.attrs = index, {}  # this Series is our own, so `data` keeps its index
@@ -92,15 +95,15 @@ def select(
         cause = describe_dropped(dropped) if dropped else "the data have no rows"
         raise ValueError(f"No rows are left to use: {cause}.")
 
-    if dropped:
+    if not keep.all():
         columns = dict(pd.DataFrame(columns, copy=False)[keep].reset_index(drop=True).items())
     for name, column in columns.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             columns[name] = column.cat.remove_unused_categories()
     if weights is None:
-        return Sample(columns, dropped)
+        return Sample(columns, dropped, keep)
     values = weight.to_numpy()[keep]
-    return Sample(columns, dropped, Weights(str(weight.name), values / values.mean()))
+    return Sample(columns, dropped, keep, Weights(str(weight.name), values / values.mean()))
 
 
 def as_regressor(column: pd.Series, as_category: bool) -> pd.Series:

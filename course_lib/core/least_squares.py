@@ -61,10 +61,15 @@ def least_squares(
     unit = np.where(unit > 0, unit, 1)
     basis, lengths, combinations = np.linalg.svd(regressors / unit, full_matrices=False)
     known = lengths > 1
-    root = combinations[known].T / lengths[known] / unit[:, None]
     identified = (combinations[known] ** 2).sum(axis=0) > 1 - NEGLIGIBLE
+    if known.sum() == k:
+        root = np.linalg.inv(regressors[:k])
+        coef = root @ outcomes[:k]
+    else:  # solve for the combinations that are known
+        root = combinations[known].T / lengths[known] / unit[:, None]
+        coef = root @ basis[:, known].T @ outcomes
 
-    coef = (root @ basis[:, known].T @ outcomes).reshape(k, *y.shape[1:])
+    coef = coef.reshape(k, *y.shape[1:])
     residuals = y - (coef.T @ X.T).T
     coef[~identified] = np.nan
     return LeastSquares(X, coef, residuals, root, identified, weights)

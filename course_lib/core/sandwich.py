@@ -35,7 +35,7 @@ class Clusters:
         """Add up a table's rows within clusters."""
         return values if self.count == len(values) else group_sums(values, self.codes)
 
-    def count_nested(self, X: np.ndarray) -> int:
+    def count_nested(self, X: np.ndarray, has_effects: bool = False) -> int:
         """Count the columns of X that are fixed effects for the clusters, or for parts of them.
 
         The factor G / (G - 1) already pays for those, so they do not count as terms as well.
@@ -48,7 +48,7 @@ class Clusters:
                     owners.append(inside[0])
         # One cluster may go without, as the base level. If none does, one dummy is the intercept.
         covered = len(set(owners))
-        has_intercept = X.shape[1] > 0 and (X[:, 0] == 1).all()
+        has_intercept = has_effects or (X.shape[1] > 0 and (X[:, 0] == 1).all())
         return len(owners) - (not has_intercept) if covered >= self.count - 1 else 0
 
 

@@ -48,6 +48,16 @@ def read_calendar(periods: pd.Index) -> tuple[pd.Index, np.ndarray]:
     )
 
 
+def count_on(calendar: pd.Index, dates: pd.Index) -> np.ndarray:
+    """Count to the first period on or after each date, past the calendar's end if need be."""
+    last, first = calendar.asi8[[-1, 0]].astype(float)
+    period = (last - first) / max(len(calendar) - 1, 1) or 1
+    beyond = np.ceil((dates.asi8 - last) / period - 0.1)  # months differ in length by a tenth
+    return np.where(
+        dates > calendar[-1], len(calendar) - 1 + beyond.clip(1), calendar.searchsorted(dates)
+    )
+
+
 def _ways_to_count(dates: pd.Index) -> list[tuple]:
     """List the units in which the dates might be evenly spaced, each with the dates' counts.
 

@@ -13,6 +13,7 @@ class Cell(NamedTuple):
     influence: np.ndarray  # the unit's part in the effect's error
     weights: np.ndarray  # in the comparison: adding to 1 over the cohort, and to -1 over controls
     size: np.ndarray  # what the unit adds to the cell's size, which is its weight in averages
+    usual_influence: np.ndarray | None = None  # if the method's usual errors leave something out
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,3 @@ class CellEffects:
     from_base_period: bool  # or from all untreated periods, which leaves none for leads
     sizes_are_fixed: bool  # so that errors are for this sample's average, not the population's
     n_terms: int | None  # for the small-sample factor, if the method's usual software has one
-
-
-def comparison_weights(treated: np.ndarray, controls: np.ndarray) -> np.ndarray:
-    """Weights that turn a sum into the mean over the treated, less the mean over the controls."""
-    n_treated, n_controls = int(np.count_nonzero(treated)), int(np.count_nonzero(controls))
-    return treated * (1 / max(n_treated, 1)) - controls * (1 / max(n_controls, 1))

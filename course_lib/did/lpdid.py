@@ -20,12 +20,16 @@ def lpdid(comparisons: Comparisons, by_variance: bool = False) -> CellEffects:
     direct = callaway_santanna(comparisons)
     cells = direct.cells
     if by_variance:
-        cells = {key: cell._replace(size=_ols_size(cell)) for key, cell in cells.items()}
+        weights = comparisons.panel.row_weights
+        cells = {
+            key: cell._replace(size=_ols_size(cell, weights[:, key[1]]))
+            for key, cell in cells.items()
+        }
     return replace(direct, cells=cells, n_terms=1)
 
 
-def _ols_size(cell: Cell) -> np.ndarray:
+def _ols_size(cell: Cell, weights: np.ndarray) -> np.ndarray:
     """Each unit's (d - p)**2. These add up to the stack's size times its dummy's variance."""
-    adopts, in_stack = cell.weights > 0, cell.weights != 0
-    share_adopting = adopts.sum() / in_stack.sum()
+    adopts, in_stack = cell.weights > 0, weights * (cell.weights != 0)
+    share_adopting = np.average(adopts, weights=in_stack)
     return in_stack * (adopts - share_adopting) ** 2

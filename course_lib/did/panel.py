@@ -1,13 +1,16 @@
 """A panel with staggered adoption, checked once and laid out as units x periods."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from course_lib.core.checks import describe_dropped, list_some
-from course_lib.core.columns import select
+from course_lib.core.checks import as_list, describe_dropped, list_some
+from course_lib.core.columns import as_regressor, select
+from course_lib.core.least_squares import side_by_side
 from course_lib.core.palette import COLORS, label_cells
+from course_lib.core.tolerances import ROUNDING
 from course_lib.did import timing
 from course_lib.did.calendar import are_dates, as_text, read_calendar
 
@@ -23,11 +26,16 @@ class Panel:
     means never treated. With `treatment`, a unit whose rows are missing just before it is first
     seen treated has no known adoption date, and is left out.
 
+    `covariates` are columns that an event study should adjust for. Text becomes dummies.
+    `weights` is a column, or a Series, of sampling or population weights.
+
     With N units, T periods and G cohorts (earliest first, the never treated last):
 
     - `units` (N, sorted by cohort), `periods` (T) and `cohorts` (G) hold the labels. The never
       treated have the label inf, or NaT among dates. `cohort_names` are text.
     - `y` (N x T) holds the outcomes, with NaN where `observed` is False.
+    - `x` (N x T x K) holds the K `covariates`, and `row_weights` (N x T) the weights.
+    - `adoption` (N) is each unit's adoption time, on the scale of `times` (T).
     - `sizes` (G) counts each cohort's units, `members` (G) holds their slice of the units, and
       `cohort_of_unit` (N) numbers the cohorts from 0.
     - `starts` (G) is the position of the first treated period: 0 for always, T for never.
@@ -50,22 +58,30 @@ class Panel:
         time: str,
         cohort: str | None = None,
         treatment: str | None = None,
+        covariates: str | Sequence[str] = (),
+        weights: str | pd.Series | None = None,
     ) -> None:
         if (cohort is None) == (treatment is None):
             raise ValueError(
                 "Give either cohort= (each unit's first treated period) or treatment= (0 or 1)."
             )
-        # A row with no outcome still tells us when its unit adopted, so it stays for now.
+        covariates = list(dict.fromkeys(as_list(covariates)))
+        if reused := {outcome, unit, time, cohort, treatment} & set(covariates):
+            raise ValueError(f"{reused.pop()!r} has another role, so it cannot be a covariate.")
+        # A row that cannot be used still tells us when its unit adopted, so read the timing apart.
         cohorts = [] if cohort is None else [cohort]
-        sample = select(
+        dated = select(
             data,
-            numbers=[outcome] if treatment is None else [outcome, treatment],
+            numbers=[] if treatment is None else [treatment],
             labels=[unit, time, *cohorts],
-            may_be_missing=[outcome, *cohorts],
+            may_be_missing=cohorts,
         )
-        rows, self.dropped = sample.columns, sample.dropped
-        if not np.isfinite(rows[outcome].to_numpy()).all():
-            self.dropped |= select(sample.rows, numbers=[outcome]).dropped
+        usable = select(data, [outcome], covariates, weights=weights, among=dated.kept)
+        rows, self.dropped, self.weights = (
+            dated.columns,
+            dated.dropped | usable.dropped,
+            usable.weights,
+        )
         self.data, self.outcome, self.unit, self.time = data.copy(deep=False), outcome, unit, time
 
         unit_of_row, units = pd.factorize(rows[unit])
@@ -73,26 +89,40 @@ class Panel:
         calendar, times = read_calendar(periods)
         place = _place_rows(unit_of_row, period_of_row, units, periods)
 
-        def widen(column: str) -> np.ndarray:
+        def widen(values: object, places: np.ndarray) -> np.ndarray:
             table = np.full(len(units) * len(periods), np.nan)
-            table[place] = rows[column].to_numpy()
+            table[places] = values
             return table.reshape(len(units), len(periods))
 
         if cohort is not None:
             adoption = timing.adoption_from_cohort(rows[cohort], unit_of_row, units, calendar)
         elif treatment is not None:
-            on = widen(treatment)
+            on = widen(rows[treatment], place)
             adoption = timing.adoption_from_treatment(on, treatment, units, periods, times)
-        adoption, in_use = self._keep_usable(widen(outcome), adoption, units, periods)
-        self._describe_cohorts(adoption, times[in_use], calendar)
 
-    def _keep_usable(
-        self, y: np.ndarray, adoption: np.ndarray, units: pd.Index, periods: pd.Index
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Sort the units by adoption, and leave out empty units and periods.
+        place = place[usable.kept[dated.kept]] if usable.dropped else place
+        y = widen(usable.columns[outcome], place)
+        order, in_use = self._usable(y, adoption)
 
-        Return the adoption times of the units that stay, and a mask of the periods that do.
-        """
+        def arrange(table: np.ndarray) -> np.ndarray:
+            return table[order].T[in_use].T  # stored period by period, as the methods read it
+
+        self.units, self.periods = units[order], periods[in_use].rename(None)
+        self.adoption, self.times, self.y = adoption[order], times[in_use], arrange(y)
+        self.observed = ~np.isnan(self.y)
+        self.nobs = int(np.count_nonzero(self.observed))
+        self.balanced = self.nobs == self.y.size
+        self.row_weights = np.broadcast_to(1.0, self.y.shape)
+        if self.weights:
+            self.row_weights = np.nan_to_num(arrange(widen(self.weights.values, place)))
+        columns = _as_numbers({name: usable.columns[name] for name in covariates})
+        self.covariates, self.x = list(columns), np.empty((*self.y.shape, len(columns)), order="F")
+        for k, column in enumerate(columns.values()):
+            self.x[:, :, k] = arrange(widen(column, place))
+        self._describe_cohorts(calendar)
+
+    def _usable(self, y: np.ndarray, adoption: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """List the units that have usable rows, by adoption, and mark the periods that do."""
         observed = ~np.isnan(y)
         undated = np.isnan(adoption)
         if observed[undated].any():
@@ -102,18 +132,10 @@ class Panel:
         if not observed.any():
             raise ValueError(f"No rows are left to use: {describe_dropped(self.dropped)}.")
         order = np.argsort(adoption, kind="stable")
-        order, in_use = order[observed.any(axis=1)[order]], observed.any(axis=0)
-        self.units, self.periods = units[order], periods[in_use].rename(None)
-        self.y = y[order].T[in_use].T  # stored period by period, which is how the methods read it
-        self.observed = ~np.isnan(self.y)
-        self.nobs = int(np.count_nonzero(self.observed))
-        self.balanced = self.nobs == self.y.size
-        return adoption[order], in_use
+        return order[observed.any(axis=1)[order]], observed.any(axis=0)
 
-    def _describe_cohorts(
-        self, adoption: np.ndarray, times: np.ndarray, calendar: pd.Index
-    ) -> None:
-        adoption = np.where(adoption > times[-1], np.inf, adoption)
+    def _describe_cohorts(self, calendar: pd.Index) -> None:
+        adoption = np.where(self.adoption > self.times[-1], np.inf, self.adoption)
         dates, firsts, self.cohort_of_unit, self.sizes = np.unique(
             adoption, return_index=True, return_inverse=True, return_counts=True
         )
@@ -121,7 +143,7 @@ class Panel:
         if are_dates(calendar):
             positions = np.where(np.isfinite(dates), dates, -1).astype(int)
             self.cohorts = calendar.take(positions, allow_fill=True, fill_value=pd.NaT)
-        self.event_times = timing.time_since(dates, times)
+        self.event_times = timing.time_since(dates, self.times)
         self.treated = self.event_times >= 0
         self.starts = (~self.treated).sum(axis=1)
         self.members = [slice(a, a + n) for a, n in zip(firsts, self.sizes, strict=True)]
@@ -133,6 +155,15 @@ class Panel:
         """The mean outcome in each cohort-period cell, or NaN if it is empty."""
         sums = self.add_up(np.where(self.observed, self.y, 0))
         return sums / np.where(self.counts > 0, self.counts, np.nan)
+
+    def traits(self, period: int | None = None) -> np.ndarray:
+        """A 1 and the standardised covariates for each unit, from this period or its first row."""
+        when = self.observed.argmax(axis=1) if period is None else period
+        x = self.x[np.arange(len(self.x)), when] if self.covariates else self.x[:, 0]
+        gaps = x - np.nanmean(x, axis=0)
+        sd = np.nanstd(gaps, axis=0)
+        varies = sd > ROUNDING * np.nanmax(np.abs(x), axis=0)
+        return side_by_side(np.ones(len(x)), np.nan_to_num(gaps) / np.where(varies, sd, np.inf))
 
     def add_up(self, values: np.ndarray) -> np.ndarray:
         """Add up a units x periods table within each cohort."""
@@ -172,6 +203,10 @@ class Panel:
             f"{'balanced' if self.balanced else 'unbalanced'}.",
             f"Units by cohort: {', '.join(self._cohorts_with_sizes())}.",
         ]
+        if self.covariates:
+            lines.append(f"Covariates: {list_some(self.covariates)}.")
+        if self.weights:
+            lines.append(f"Weights: {self.weights.name}.")
         if len(self.skipped):
             lines.append(f"Empty, but counted in event time: {list_some(as_text(self.skipped))}.")
         if self.dropped:
@@ -182,6 +217,27 @@ class Panel:
 def require_panel(panel: object) -> None:
     if not isinstance(panel, Panel):
         raise TypeError(f"Pass a cl.Panel(data, ...), not a {type(panel).__name__}.")
+
+
+def require_plain_panel(panel: Panel) -> None:
+    require_panel(panel)
+    if panel.covariates or panel.weights:
+        raise ValueError(
+            "This accounts for the unweighted regression on the treatment alone. Make a Panel "
+            "without covariates or weights."
+        )
+
+
+def _as_numbers(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Turn text and categories into a dummy for each value but the first."""
+    numbers = {}
+    for name, column in columns.items():
+        column = as_regressor(column, as_category=False)
+        if column.dtype == float:
+            numbers[name] = column
+        else:
+            numbers |= {f"{name}[{value}]": column == value for value in column.cat.categories[1:]}
+    return numbers
 
 
 def _place_rows(

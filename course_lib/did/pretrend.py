@@ -13,22 +13,27 @@ MOST_LEADS = 30  # up to this many cells are tested singly. More are pooled by e
 NO_LEADS = "no cohort can be compared over two periods before it adopts"
 
 
-def pretrend_apart(comparisons: Comparisons) -> dict[str, Any]:
+def pretrend_apart(comparisons: Comparisons, shown: np.ndarray) -> dict[str, Any]:
     """For a method with no leads, estimate some from the untreated rows alone, and test those."""
     leads = sun_abraham(comparisons, comparisons.untreated_rows())
-    return pretrend_from_cells(Aggregator(leads, comparisons)) if leads.cells else no_test(NO_LEADS)
+    return (
+        pretrend_from_cells(Aggregator(leads, comparisons), shown)
+        if leads.cells
+        else no_test(NO_LEADS)
+    )
 
 
-def pretrend_from_cells(fit: Aggregator) -> dict[str, Any]:
-    """Test the cells before adoption: singly if there are clusters enough, or else pooled."""
+def pretrend_from_cells(fit: Aggregator, shown: np.ndarray) -> dict[str, Any]:
+    """Test the leads among the cells that are `shown`: singly if clusters allow, or else pooled."""
     comparisons, panel = fit.comparisons, fit.comparisons.panel
-    cohorts = fit.cohorts[~panel.treated[fit.cohorts, fit.periods]]  # one entry for each lead
+    is_lead = shown & ~comparisons.affected
+    cohorts = fit.cohorts[is_lead[fit.cohorts, fit.periods]]  # one entry for each lead
     if not len(cohorts):
         return no_test(NO_LEADS)
     fewest = comparisons.clusters_by_cohort[[*cohorts, comparisons.is_last.argmax()]].min()
     singly = len(cohorts) <= min(MOST_LEADS, fewest / 2)
     each_cell = np.arange(panel.treated.size).reshape(panel.treated.shape)
-    labels = np.where(panel.treated, np.nan, each_cell if singly else panel.event_times)
+    labels = np.where(is_lead, each_cell if singly else panel.event_times, np.nan)
     return pretrend_test(fit.average(labels), "cohort and period" if singly else "event time")
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from course_lib.core.checks import list_some
 from course_lib.core.estimate import Estimate
 from course_lib.core.sandwich import small_sample_factor
 from course_lib.core.tolerances import NEGLIGIBLE
@@ -19,11 +20,12 @@ class Findings(NamedTuple):
     summaries: dict[str, Averages]  # by event_time, by cohort, and the overall att
     effects: np.ndarray  # cohorts x periods
     pretrend: dict[str, Any]
-    from_base_period: bool
+    reference: float | None
+    remarks: list[str]  # on the event times alone
 
 
 def assemble(
-    findings: Findings, comparisons: Comparisons, method: str, by_variance: bool
+    findings: Findings, comparisons: Comparisons, method: str, by_variance: bool, adjust: str | None
 ) -> EventStudy:
     panel, is_twfe = comparisons.panel, comparisons.control == "all"
     if not is_twfe:
@@ -31,7 +33,8 @@ def assemble(
         method += f", {last if comparisons.last_only else 'not-yet-treated'} controls"
     effect = "variance-weighted effect" if by_variance else "effect"
     path, cohorts, att = (findings.summaries[name] for name in ["event_time", "cohort", "att"])
-    remarks = _unidentified(panel, findings.effects)
+    choices = _describe_choices(comparisons, adjust, method)
+    remarks = choices + _unidentified(panel, findings.effects)
 
     def describe(averages: Averages, index: pd.Index) -> dict[str, Any]:
         return {
@@ -46,11 +49,10 @@ def assemble(
         }
 
     cohort_labels = _whole(panel.cohorts[cohorts.labels.astype(int)])
-    bases = np.unique(panel.event_times[comparisons.is_base])
     return EventStudy(
         title=f"{method}: {effect}s by event time",
         **describe(path, pd.Index(_whole(path.labels), name="event_time")),
-        remarks=remarks,
+        remarks=remarks + findings.remarks,
         by_cohort=Estimate(
             title=f"{method}: {effect}s by cohort",
             **describe(cohorts, pd.Index(cohort_labels, name="cohort")),
@@ -59,12 +61,27 @@ def assemble(
         att=Estimate(
             title="Static coefficient" if is_twfe else f"Overall {effect}",
             **describe(att, pd.Index(["att"], dtype=object)),
-            remarks=[] if is_twfe else remarks,
+            remarks=choices if is_twfe else remarks,
         ),
         cells=_list_cells(panel, findings.effects),
-        reference=bases[0] if len(bases) == 1 and findings.from_base_period else None,
+        reference=findings.reference,
         diagnostics=findings.pretrend,
     )
+
+
+def _describe_choices(comparisons: Comparisons, adjust: str | None, method: str) -> list[str]:
+    panel, remarks = comparisons.panel, []
+    if adjust:
+        when = "the base period" if method.startswith("Callaway") else "each unit's first row"
+        remarks.append(f"Adjusted ({adjust}) for {list_some(panel.covariates)}, as of {when}.")
+    if panel.weights:
+        remarks.append(str(panel.weights))
+    if comparisons.anticipation:
+        remarks.append(
+            f"Effects may begin at event time {-comparisons.anticipation:g}. Those before 0 are "
+            "in neither the overall effect nor the pre-trend test."
+        )
+    return remarks
 
 
 def _usual_covariance(averages: Averages) -> np.ndarray:

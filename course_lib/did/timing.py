@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.core.groups import one_per_group
-from course_lib.did.calendar import are_dates
+from course_lib.did.calendar import are_dates, count_on
 
 
 def read_periods(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -48,13 +48,15 @@ def adoption_from_cohort(
                 f"Column {cohort.name!r} holds {dates.dtype}, but the periods are "
                 f"{calendar.dtype}. Write both as numbers, or both as dates of one kind."
             )
-        times[dated] = calendar.searchsorted(dates) if are_dates(calendar) else dates
+        times[dated] = count_on(calendar, dates) if are_dates(calendar) else dates
     known = np.arange(len(calendar)) if are_dates(calendar) else calendar.to_numpy(float)
     nearest = known.take(known.searchsorted(times - closest_times(known)), mode="clip")
     times = np.where(np.abs(times - nearest) <= closest_times(known), nearest, times)
-    times[times > known[-1]] = np.inf
 
-    by_unit, changes = one_per_group(np.append(times, np.inf)[codes], unit_of_row)
+    by_row = np.append(times, np.inf)[codes]
+    by_unit, changes = one_per_group(by_row, unit_of_row)
+    if len(changes):  # but one date after the sample is as good as another
+        changes = one_per_group(by_row.clip(max=known[-1] + 1), unit_of_row)[1]
     if len(changes):
         raise ValueError(
             f"Column {cohort.name!r} changes within unit {units[changes[0]]}. It must "

@@ -33,14 +33,16 @@ def twfe(comparisons: Comparisons, rows: np.ndarray, table: np.ndarray) -> Avera
     xx, xy = normal_equations(within)
     inverse, unknown = within.invert(xx)
     coef = inverse @ xy
-    residuals = within.residuals(X @ coef)
+    scores = within.scores(X @ coef)
 
     # A coefficient weights each unit's rows by its cohort's path here, less that path's mean.
     influence, squared_weights = np.empty((2, k, len(rows)))
     for units, path in zip(panel.members, inverse[:k] @ X.mT, strict=True):
-        influence[:, units] = path @ residuals[units].T
-        mean = path @ within.shares[units].T
-        squared_weights[:, units] = path**2 @ rows[units].T - mean**2 * rows[units].sum(axis=1)
+        influence[:, units] = path @ scores[units].T
+        mean, squares = path @ within.shares[units].T, within.weights[units].T ** 2
+        squared_weights[:, units] = (
+            path**2 @ squares - 2 * mean * (path @ squares) + mean**2 * squares.sum(axis=0)
+        )
 
     in_use = np.flatnonzero(rows.any(axis=1))
     clusters = comparisons.clusters(in_use)

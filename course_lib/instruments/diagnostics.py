@@ -59,9 +59,9 @@ def overidentification(form: ReducedForm, stages: Stages, errors: Errors) -> dic
     return {name: float(statistic), f"{name}_p": float(special.chdtrc(spare, statistic))}
 
 
-def endogeneity(stages: Stages, errors: Errors) -> dict[str, float]:
+def endogeneity(design: IVDesign, stages: Stages, errors: Errors) -> dict[str, float]:
     """The Wu-Hausman test: do the first-stage residuals belong in the outcome's regression?"""
-    design, residuals = errors.design, stages.first.residuals[:, :-1]
+    residuals = stages.first.residuals[:, :-1]
     # The instruments may fit a regressor, or a sum of regressors, exactly. That leaves no test.
     tested = adds_something(residuals[:, :0], residuals, rounding_error(design.X))
     if not (count := int(tested.sum())):
@@ -69,7 +69,7 @@ def endogeneity(stages: Stages, errors: Errors) -> dict[str, float]:
 
     def regress(rows: IVDesign, first: LeastSquares) -> LeastSquares:
         added = first.residuals[:, :-1][:, tested]
-        return least_squares(side_by_side(added, rows.X, rows.W), rows.y)
+        return rows.regress(side_by_side(added, rows.X, rows.W), rows.y)
 
     fit, terms = regress(design, stages.first), slice(count)
     cov, df, jackknife = errors.of(fit, terms, design.y, lambda r: regress(r, first_stage(r)))

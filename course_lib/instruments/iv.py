@@ -23,11 +23,15 @@ def iv(
     method: str = "2sls",
     vcov: str = "HC1",
     cluster: str | None = None,
+    weights: str | pd.Series | None = None,
 ) -> IVEstimate:
     """Fit "y ~ controls | endogenous ~ instruments" by 2SLS or, with method="liml", by LIML.
 
         first stage:   x = pi z + controls + v
         second stage:  y = b (fitted x) + controls + error
+
+    To absorb fixed effects, write "y ~ controls | id + year | x ~ z". They, and any `weights`
+    (a column or a Series), apply to both stages and to every test.
 
     Errors are "HC1" or "iid", or are clustered by the column `cluster`. The tests and
     `anderson_rubin()` use the same choice. `diagnostics` holds first_stage_f, effective_f,
@@ -42,9 +46,10 @@ def iv(
     require_choice("vcov", vcov, ["HC1", "iid"])
     if vcov == "iid" and cluster is not None:
         raise ValueError("Errors cannot be both iid and clustered. Leave out vcov or cluster.")
-    design = make_iv_design(formula, data, labels=[] if cluster is None else [cluster])
+    design = make_iv_design(formula, data, [] if cluster is None else [cluster], weights)
     clusters = None if cluster is None else Clusters.read(design.sample.columns[cluster])
-    errors = Errors(design, vcov, clusters, clusters.count_nested(design.W) if clusters else 0)
+    errors = Errors(design, vcov, clusters)
+    design = design.prepared()
 
     stages = METHODS[method](design)
     require_identified(design, stages)
@@ -56,7 +61,10 @@ def iv(
     reduced_form = ReducedForm.standardise(first, instruments, of_first)
     tests = diagnostics.strength(reduced_form)
     tests |= diagnostics.overidentification(reduced_form, stages, errors)
-    tests |= diagnostics.endogeneity(stages, errors)
+    tests |= diagnostics.endogeneity(design, stages, errors)
+
+    remarks = [f"Absorbed effects: {', '.join(design.effects)}."] if design.effects else []
+    remarks += [str(design.sample.weights)] if design.sample.weights else []
 
     def describe(params: pd.Series, uncertainty: Uncertainty, terms: np.ndarray) -> dict:
         cov, df, jackknife = uncertainty
@@ -67,7 +75,9 @@ def iv(
             "nobs": len(design.y),
             "df": df,
             "jackknife": jackknife and jackknife[terms],
+            "n_clusters": clusters and clusters.count,
             "dropped": design.sample.dropped,
+            "remarks": remarks,
         }
 
     def on_instruments(title: str, outcomes: list[str], terms: np.ndarray) -> Estimate:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from course_lib.core.least_squares import LeastSquares, least_squares, side_by_side
+from course_lib.core.least_squares import LeastSquares, side_by_side
+from course_lib.core.sandwich import residual_df
 from course_lib.core.tolerances import rounding_error, typical_size
 from course_lib.instruments.design import IVDesign
 
@@ -25,14 +26,14 @@ class Stages:
 
 def first_stage(design: IVDesign) -> LeastSquares:
     """Regress each endogenous regressor, and the outcome too, on the instruments and controls."""
-    return least_squares(side_by_side(design.W, design.Z), side_by_side(design.X, design.y))
+    return design.regress(side_by_side(design.W, design.Z), side_by_side(design.X, design.y))
 
 
 def two_stages(design: IVDesign) -> Stages:
     """Regress y on the part of X that the instruments predict."""
     first = first_stage(design)
     unpredicted = first.residuals[:, :-1]
-    second = least_squares(side_by_side(design.X - unpredicted, design.W), design.y)
+    second = design.regress(side_by_side(design.X - unpredicted, design.W), design.y)
     # The errors are y - X b with the real X. Its fitted values would give the wrong residuals.
     residuals = second.residuals - unpredicted @ second.coef[: len(design.endogenous)]
     return Stages(first, replace(second, residuals=residuals))
@@ -49,7 +50,7 @@ def liml(design: IVDesign) -> Stages:
     is_exact = typical_size(second.residuals) <= rounding_error(design.y)
     if is_exact or not second.identified[:p].all():  # so there is no ratio to make small
         return stages
-    without = least_squares(design.W, side_by_side(design.X, design.y)).residuals
+    without = design.regress(design.W, side_by_side(design.X, design.y)).residuals
     with_them = first.residuals
     kappa = 1 / linalg.eigvalsh(with_them.T @ with_them, without.T @ without)[-1]
 
@@ -66,10 +67,12 @@ def liml(design: IVDesign) -> Stages:
 
 def require_identified(design: IVDesign, stages: Stages) -> None:
     """Refuse a design that identifies nothing, and say which stage is at fault."""
-    stages.first.require_identified([*design.controls, *design.instruments])
+    residual_df(len(design.y), len(design.controls + design.instruments + design.endogenous))
+    given = f"the effects of {', '.join(design.effects)}" if design.effects else ""
+    stages.first.require_identified([*design.controls, *design.instruments], given)
     if not stages.second.identified.all():
-        ols = least_squares(side_by_side(design.X, design.W), design.y)
-        ols.require_identified([*design.endogenous, *design.controls])
+        ols = design.regress(side_by_side(design.X, design.W), design.y)
+        ols.require_identified([*design.endogenous, *design.controls], given)
         raise ValueError(
             f"Given the controls, {', '.join(design.instruments)} cannot identify the effect of "
             f"{', '.join(design.endogenous)}: the first stage is exactly zero, or moves the "

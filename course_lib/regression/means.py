@@ -59,7 +59,8 @@ def two_way(
     x = _matrix(columns, terms.slopes)
     (x_effects,) = other_effects(x, groups, [periods], weights)
     x_means = group_means(x - to_rows(x_effects, periods), groups, weights)
-    x_time_means = np.average(x, axis=0, weights=weights) + x_effects
+    sizes = np.bincount(periods, weights)
+    x_time_means = weighted(x, weights).sum(axis=0) / sizes.sum() + x_effects
     means = _mean_columns(x_means, "mean", columns, terms, terms.group_level, groups)
     time_means = _mean_columns(
         x_time_means, "time_mean", columns, terms, terms.period_level, periods
@@ -74,7 +75,7 @@ def two_way(
     intercepts = period_means[:, -1] - period_means[:, :-1] @ np.nan_to_num(fit.coef)
 
     # Explain those intercepts by least squares, counting each period as often as it has rows.
-    period_names, sizes = [*terms.period_level, *time_means], np.bincount(periods, weights)
+    period_names = [*terms.period_level, *time_means]
     by_period = _matrix(regressors, period_names, one_row_each(periods))
     period_fit = least_squares(by_period, intercepts, sizes)
 

@@ -14,7 +14,12 @@ from course_lib.datasets import NAMES
 
 ROWS = {
     "ajr": 64,
+    "branching": 12538,
     "card": 3010,
+    "fastfood": 820,
+    "jtrain": 471,
+    "medicaid": 552,
+    "prop99": 1209,
     "castle": 550,
     "chem97": 31022,
     "df_het": 46500,
@@ -31,7 +36,9 @@ def test_every_data_set_loads_whole():
 
 
 def test_an_unknown_data_set_lists_the_choices():
-    with pytest.raises(ValueError, match="no data set 'wages'. Choose from: ajr, card.* wagepan"):
+    with pytest.raises(
+        ValueError, match="no data set 'wages'. Choose from: ajr, branching.* wagepan"
+    ):
         cl.load("wages")
 
 

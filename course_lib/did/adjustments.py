@@ -1,0 +1,61 @@
+"""Four ways to compare a cohort's change in outcome with its controls'."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from course_lib.did.matchup import Matchup
+
+
+class Contrast(NamedTuple):
+    """An effect, with each unit's influence on it and weight in it."""
+
+    effect: float
+    influence: np.ndarray
+    weights: np.ndarray
+
+
+def difference_in_means(change: np.ndarray, matchup: Matchup) -> Contrast:
+    """ATT = the cohort's mean change - the controls' mean change."""
+    return _weighted_difference(change, matchup.weights, matchup.is_treated)
+
+
+def regression(change: np.ndarray, matchup: Matchup) -> Contrast:
+    """ATT = the cohort's mean of (change - m(x)), where m is fitted to the controls' changes."""
+    residuals = change - matchup.X @ (change @ matchup.outcome_model)
+    return _allow_for_outcome_model(difference_in_means(residuals, matchup), residuals, matchup)
+
+
+def ipw(change: np.ndarray, matchup: Matchup) -> Contrast:
+    """ATT = the cohort's mean change - the controls', weighted by their odds p(x) / (1 - p(x))."""
+    p, on_logit = matchup.propensity_model
+    odds = matchup.controls * p / np.where(matchup.controls > 0, 1 - p, 1)
+    weights = matchup.treated / matchup.treated.sum() - odds / odds.sum()
+    effect, influence, _ = _weighted_difference(change, weights, matchup.is_treated)
+    # A unit also moves the logit's coefficients, and they move the controls' weights.
+    per_coefficient = (influence * ~matchup.is_treated) @ matchup.X
+    return Contrast(effect, influence + on_logit @ per_coefficient, weights)
+
+
+def doubly_robust(change: np.ndarray, matchup: Matchup) -> Contrast:
+    """ATT = `ipw` applied to (change - m(x)). It is right if either m or p is."""
+    residuals = change - matchup.X @ (change @ matchup.outcome_model)
+    return _allow_for_outcome_model(ipw(residuals, matchup), residuals, matchup)
+
+
+ADJUSTMENTS = {"doubly_robust": doubly_robust, "regression": regression, "ipw": ipw}
+
+
+def _weighted_difference(values: np.ndarray, weights: np.ndarray, treated: np.ndarray) -> Contrast:
+    effect, treated_mean = weights @ values, weights[treated] @ values[treated]
+    residuals = values - np.where(treated, treated_mean, treated_mean - effect)
+    return Contrast(effect, weights * residuals, weights)
+
+
+def _allow_for_outcome_model(found: Contrast, residuals: np.ndarray, matchup: Matchup) -> Contrast:
+    """A control also moves m, which matters as far as the two sides still differ in x."""
+    imbalance = found.weights @ matchup.X
+    through_m = matchup.outcome_model @ imbalance
+    return Contrast(
+        found.effect, found.influence - through_m * residuals, found.weights - through_m
+    )
