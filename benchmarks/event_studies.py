@@ -74,7 +74,7 @@ def race(name: str, data: pd.DataFrame, method: str) -> None:
     peer_name, peer = PEERS[method]
     peer(data[data["unit"].isin(data["unit"].unique()[::50])])  # warms up imports and caches
     paths: list[Path] = []
-    repeats = 10 if len(data) < 50_000 else 1
+    repeats = 10 if len(data) < 50_000 or method == "callaway_santanna" else 1
     seconds = min(timeit.repeat(lambda: paths.append(peer(data)), number=1, repeat=repeats))
     fit, (estimates, errors) = ours(), paths[0]
     np.testing.assert_allclose(fit.params, estimates.astype(float), atol=1e-4)

@@ -101,8 +101,8 @@ def summarise_rows(*columns: np.ndarray, weights: np.ndarray | None = None) -> n
 
 def adds_something(known: np.ndarray, extra: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Mark each `extra` column that the `known` ones, and the extras before it, do not explain."""
-    summary = summarise_rows(known, extra)
-    rest = least_squares(summary[:, : known.shape[1]], summary[:, known.shape[1] :]).residuals
+    summary, k = summarise_rows(known, extra), known.shape[1]
+    rest = least_squares(summary[:, :k], summary[:, k:]).residuals if k else summary
     adds = np.zeros(extra.shape[1], dtype=bool)
     for j in range(len(adds)):
         column = rest[:, j]

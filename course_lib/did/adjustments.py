@@ -28,9 +28,7 @@ def regression(change: np.ndarray, matchup: Matchup) -> Contrast:
 
 def ipw(change: np.ndarray, matchup: Matchup) -> Contrast:
     """ATT = the cohort's mean change - the controls', weighted by their odds p(x) / (1 - p(x))."""
-    p, on_logit = matchup.propensity_model
-    odds = matchup.controls * p / np.where(matchup.controls > 0, 1 - p, 1)
-    weights = matchup.treated / matchup.treated.sum() - odds / odds.sum()
+    weights, on_logit = matchup.propensity_model
     effect, influence, _ = _weighted_difference(change, weights, matchup.is_treated)
     # A unit also moves the logit's coefficients, and they move the controls' weights.
     per_coefficient = (influence * ~matchup.is_treated) @ matchup.X

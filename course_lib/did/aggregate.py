@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from course_lib.core.jackknife import Jackknife, jackknife
 from course_lib.core.sandwich import Clusters, sandwich
@@ -34,75 +33,72 @@ class Averages:
 
 
 class Aggregator:
-    """Averages of a method's cells, each of which is weighted by its size.
-
-    The tables are cells x units, over the units that the method used.
-    """
+    """Averages of a method's cells, each of which is weighted by its size."""
 
     def __init__(self, fit: CellEffects, comparisons: Comparisons) -> None:
-        in_use = fit.rows.any(axis=1)
-        units = slice(None) if in_use.all() else in_use
-        self.fit, self.comparisons, self.clusters = fit, comparisons, comparisons.clusters(in_use)
+        self.fit, self.comparisons, self.cells = fit, comparisons, list(fit.cells.values())
         self.cohorts, self.periods = np.transpose(list(fit.cells))
-        cells = list(fit.cells.values())
-        self.effects = np.array([cell.effect for cell in cells])
-        self.sizes = np.array([cell.size.sum() for cell in cells])
-        self.influence = np.array([cell.influence[units] for cell in cells])
-        self.weights = np.abs(np.array([cell.weights[units] for cell in cells]))
-        self.unit_sizes = np.array([cell.size[units] for cell in cells])
-        self.usual_influence = [
-            c.usual_influence[units] for c in cells if c.usual_influence is not None
-        ]
-        self.is_own = comparisons.panel.cohort_of_unit[units] == self.cohorts[:, None]
+        self.effects = np.array([cell.effect for cell in self.cells])
+        self.sizes = np.array([cell.size.sum() for cell in self.cells])
+        in_use = fit.rows.any(axis=1)
+        self.units, self.clusters = (
+            slice(None) if in_use.all() else in_use,
+            comparisons.clusters(in_use),
+        )
         # Cohorts of a few clusters can be judged only against each other, so their sizes vary.
         has_enough = comparisons.clusters_by_cohort[self.cohorts] >= FEW_CLUSTERS
         self.size_is_fixed = fit.sizes_are_fixed & has_enough
 
-    @cached_property
-    def sides(self) -> np.ndarray:
-        """The total weight on each cell's treated side, and on its controls'."""
-        own = np.vecdot(self.weights, self.is_own)
-        return np.array([own, self.weights.sum(axis=1) - own]).clip(min=NEGLIGIBLE)
-
     def average(self, table: np.ndarray) -> Averages:
         """Average the cells that share a label in a cohorts x periods table. NaN is no label."""
         of_cells = table[self.cohorts, self.periods]
-        cell = np.flatnonzero(~np.isnan(of_cells))
-        labels, average = np.unique(of_cells[cell], return_inverse=True)
+        chosen = np.flatnonzero(~np.isnan(of_cells))
+        labels, average = np.unique(of_cells[chosen], return_inverse=True)
+        totals = np.bincount(average, self.sizes[chosen])
+        values = np.bincount(average, (self.sizes * self.effects)[chosen]) / totals
 
-        def matrix(entries: np.ndarray) -> sparse.csr_array:  # averages x cells
-            return sparse.csr_array((entries, (average, cell)), (len(labels), len(of_cells)))
-
-        totals = np.bincount(average, self.sizes[cell])[average]
-        shares = matrix(self.sizes[cell] / totals)
-        values = shares @ self.effects
-        influence = from_effects = self.clusters.add_up((shares @ self.influence).T)
-        # A unit also makes its cell larger, which moves the average towards that cell's effect.
-        per_size = (self.effects[cell] - values[average]) / totals * ~self.size_is_fixed[cell]
-        if per_size.any():
-            influence = influence + self.clusters.add_up((matrix(per_size) @ self.unit_sizes).T)
-        usual = from_effects if self.fit.sizes_are_fixed else influence
-        if self.usual_influence:
-            usual = self.clusters.add_up((shares @ np.array(self.usual_influence)).T)
+        influence, usual, weights = np.zeros((3, len(labels), len(self.fit.rows)))
+        differs = self.fit.sizes_are_fixed  # so the usual errors leave something out
+        for k, a in zip(chosen, average, strict=True):
+            cell, share = self.cells[k], self.sizes[k] / totals[a]
+            influence[a] += share * cell.influence
+            weights[a] += share * np.abs(cell.weights)
+            if not self.size_is_fixed[k] and share < 1:
+                # A unit also makes its cell larger, which moves the average towards that cell.
+                influence[a] += cell.size * ((cell.effect - values[a]) / totals[a])
+            if differs:
+                usual[a] += share * (
+                    cell.influence if cell.usual_influence is None else cell.usual_influence
+                )
 
         def refit(left_out: int) -> np.ndarray:
-            effects, sizes = self._cells_without(left_out, cell)
+            effects, sizes = (table[chosen, left_out] for table in self.without_each_cluster)
             with np.errstate(invalid="ignore"):  # 0 / 0 if the average has lost all its cells
                 return np.bincount(average, sizes * effects) / np.bincount(average, sizes)
 
-        weights = (shares @ self.weights).T
+        influence, weights = self._by_cluster(influence), weights[:, self.units].T
+        cov = sandwich(self._by_cluster(usual) if differs else influence)
         errors = jackknife(values, influence, weights, self.clusters, refit, self.comparisons.noise)
-        about = self.clusters, int(np.count_nonzero(self.fit.rows)), self.fit.n_terms
-        return Averages(labels, values, sandwich(usual), errors, *about)
+        nobs = int(np.count_nonzero(self.fit.rows))
+        return Averages(labels, values, cov, errors, self.clusters, nobs, self.fit.n_terms)
 
-    def _cells_without(self, cluster: int, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The effects and sizes of these cells, had one cluster not been there."""
-        own = np.ix_(cells, self.clusters.codes == cluster)
-        weights, is_own = self.weights[own], self.is_own[own]
-        # The cluster's leverage is its share of the cell's treated side, or of its controls.
-        held = [np.vecdot(weights, is_own), np.vecdot(weights, ~is_own)]
-        leverage = (held / self.sides[:, cells]).max(axis=0)
-        survives = leverage < 1 - NEGLIGIBLE
-        moves = self.influence[own].sum(axis=1) / np.where(survives, 1 - leverage, 1)
-        lost_size = np.where(self.size_is_fixed[cells], 0, self.unit_sizes[own].sum(axis=1))
-        return self.effects[cells] - moves, survives * (self.sizes[cells] - lost_size)
+    @cached_property
+    def without_each_cluster(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's effect and size, had a cluster not been there (cells x clusters)."""
+        effects, sizes = [], []
+        for cell, cohort, is_fixed in zip(
+            self.cells, self.cohorts, self.size_is_fixed, strict=True
+        ):
+            is_own, weights = self.comparisons.panel.cohort_of_unit == cohort, np.abs(cell.weights)
+            by_unit = np.array([weights * is_own, weights * ~is_own, cell.influence, cell.size])
+            own, others, influence, size = self._by_cluster(by_unit).T
+            # A cluster's leverage is its share of the cell's treated side, or of its controls.
+            leverage = np.maximum(own / (own.sum() or 1), others / (others.sum() or 1))
+            survives = leverage < 1 - NEGLIGIBLE
+            effects.append(cell.effect - influence / np.where(survives, 1 - leverage, 1))
+            sizes.append(survives * (cell.size.sum() - (0 if is_fixed else size)))
+        return np.array(effects), np.array(sizes)
+
+    def _by_cluster(self, table: np.ndarray) -> np.ndarray:
+        """Add up a table that has a column for each unit. The result has a row for each cluster."""
+        return self.clusters.add_up(table[:, self.units].T)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from course_lib.core.least_squares import adds_something, least_squares
-from course_lib.core.tolerances import NEGLIGIBLE
+from course_lib.core.tolerances import NEGLIGIBLE, ROUNDING
 
 CERTAIN_CONTROL = 0.999  # a control with this propensity score would count for 999 units
 CERTAIN_TREATED = 0.999999  # a treated unit with this one has no control like it
@@ -63,10 +63,11 @@ class Matchup:
         X, both = self.X, self.treated + self.controls
         coef = np.zeros(X.shape[1])
         coef[0] = np.log(self.treated.sum() / self.controls.sum())
+        floor = ROUNDING * np.eye(len(coef))  # keeps X'WX invertible when units are separated
         for _ in range(MOST_STEPS):
             p = expit(X @ coef)
             gradient = X.T @ (self.treated - both * p)
-            inverse = np.linalg.pinv((X.T * (both * p * (1 - p))) @ X, hermitian=True)
+            inverse = np.linalg.inv((X.T * (both * p * (1 - p))) @ X + floor)
             step = inverse @ gradient
             gain = gradient @ step
             if gain < NEGLIGIBLE**2 * both.sum():
@@ -77,7 +78,9 @@ class Matchup:
 
     @cached_property
     def propensity_model(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each unit's propensity score, and its influence on the logit's coefficients."""
+        """Return `weights` in which each control counts by its odds of treatment, p / (1 - p),
+        and each unit's influence on the logit's coefficients.
+        """
         self.require_overlap()
         if (n := np.count_nonzero(self.treated)) < self.X.shape[1]:
             raise self._refusal(
@@ -91,13 +94,17 @@ class Matchup:
             culprits = np.abs(coef) >= np.abs(coef[1:]).max() / 2
             raise self._refusal("has units that {} separates from the controls", culprits)
         residuals = self.treated - (self.treated + self.controls) * p
-        return p, (inverse @ self.X.T * residuals).T
+        odds = self.controls * p / np.where(self.controls > 0, 1 - p, 1)
+        weights = self.treated / self.treated.sum() - odds / odds.sum()
+        return weights, (inverse @ self.X.T * residuals).T
 
     def require_overlap(self) -> None:
         """Refuse to adjust for covariates if that would mean inventing controls."""
         if (n := np.count_nonzero(self.controls)) <= self.X.shape[1] and self.X.shape[1] > 1:
             raise self._refusal(f"is left with {n} control(s), too few for a model of {{}}")
-        own, theirs = self.X.T[:, self.is_treated], self.X.T[:, self.controls > 0]
+        own, theirs = (
+            self.X.T.compress(side > 0, axis=1) for side in (self.treated, self.controls)
+        )
         apart = (own.min(axis=1) > theirs.max(axis=1)) | (own.max(axis=1) < theirs.min(axis=1))
         if apart.any():
             raise self._refusal("is perfectly separated from its controls by {}", apart)

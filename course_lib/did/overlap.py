@@ -35,8 +35,7 @@ def balance(
         variances = [np.average((x - means[s]) ** 2, axis=0, weights=w) for s, w in sides.items()]
         table = pd.DataFrame(means, panel.covariates)
         try:
-            p = matchup.propensity_model[0]
-            odds = matchup.controls * p / np.where(matchup.controls > 0, 1 - p, 1)
+            odds = -matchup.propensity_model[0].clip(max=0)
             table["reweighted"] = np.average(x, axis=0, weights=odds)
         except ValueError:  # this table is how a reader finds out why
             table["reweighted"] = np.nan

@@ -8,9 +8,8 @@ import pandas as pd
 
 from course_lib.core.checks import as_list, describe_dropped, list_some
 from course_lib.core.columns import as_regressor, select
-from course_lib.core.least_squares import side_by_side
 from course_lib.core.palette import COLORS, label_cells
-from course_lib.core.tolerances import ROUNDING
+from course_lib.core.tolerances import rounding_error
 from course_lib.did import timing
 from course_lib.did.calendar import are_dates, as_text, read_calendar
 
@@ -158,12 +157,18 @@ class Panel:
 
     def traits(self, period: int | None = None) -> np.ndarray:
         """A 1 and the standardised covariates for each unit, from this period or its first row."""
-        when = self.observed.argmax(axis=1) if period is None else period
-        x = self.x[np.arange(len(self.x)), when] if self.covariates else self.x[:, 0]
-        gaps = x - np.nanmean(x, axis=0)
-        sd = np.nanstd(gaps, axis=0)
-        varies = sd > ROUNDING * np.nanmax(np.abs(x), axis=0)
-        return side_by_side(np.ones(len(x)), np.nan_to_num(gaps) / np.where(varies, sd, np.inf))
+        traits = np.ones((len(self.units), 1 + len(self.covariates)), order="F")
+        for k in range(len(self.covariates)):
+            if period is None:
+                x = self.x[np.arange(len(traits)), self.observed.argmax(axis=1), k]
+            else:
+                x = self.x[:, period, k]
+            seen = x[~np.isnan(x)]
+            varies = seen.std() > rounding_error(seen)
+            traits[:, k + 1] = (
+                np.where(np.isnan(x), 0, x - seen.mean()) / seen.std() if varies else 0
+            )
+        return traits
 
     def add_up(self, values: np.ndarray) -> np.ndarray:
         """Add up a units x periods table within each cohort."""

@@ -53,16 +53,17 @@ def adoption_from_cohort(
     nearest = known.take(known.searchsorted(times - closest_times(known)), mode="clip")
     times = np.where(np.abs(times - nearest) <= closest_times(known), nearest, times)
 
-    by_row = np.append(times, np.inf)[codes]
-    by_unit, changes = one_per_group(by_row, unit_of_row)
-    if len(changes):  # but one date after the sample is as good as another
-        changes = one_per_group(by_row.clip(max=known[-1] + 1), unit_of_row)[1]
+    times = np.append(times, np.inf)
+    code_of_unit, changes = one_per_group(codes, unit_of_row)
+    if len(changes):  # but one way of writing never is as good as another
+        in_sample = np.where(times > known[-1], np.inf, times)
+        changes = one_per_group(in_sample[codes], unit_of_row)[1]
     if len(changes):
         raise ValueError(
             f"Column {cohort.name!r} changes within unit {units[changes[0]]}. It must "
             "give the unit's first treated period in every row. For a 0/1 column, use treatment=."
         )
-    return by_unit
+    return times[code_of_unit]
 
 
 def adoption_from_treatment(
