@@ -45,7 +45,7 @@ ADJUSTMENTS = {"doubly_robust": doubly_robust, "regression": regression, "ipw": 
 
 
 def _weighted_difference(values: np.ndarray, weights: np.ndarray, treated: np.ndarray) -> Contrast:
-    effect, treated_mean = weights @ values, weights[treated] @ values[treated]
+    effect, treated_mean = weights @ values, (weights * treated) @ values
     residuals = values - np.where(treated, treated_mean, treated_mean - effect)
     return Contrast(effect, weights * residuals, weights)
 
