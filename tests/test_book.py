@@ -19,7 +19,10 @@ pytestmark = pytest.mark.xdist_group("book")  # one worker, so that the book is 
 COURSE = Path(__file__).parent.parent
 CHAPTERS = [f"chapters/{name}.html" for name in layout.chapter_names(COURSE)]
 EXERCISES = [f"exercises/{name}/{name}.html" for name in layout.assignment_names(COURSE)]
-APPENDICES = [f"appendices/{path.stem}.html" for path in sorted(COURSE.glob("appendices/*.md"))]
+APPENDICES = [
+    path.relative_to(COURSE).with_suffix(".html").as_posix()
+    for path in sorted(COURSE.glob("appendices/**/*.md"))
+]
 PAGES = ["index.html", *CHAPTERS, *EXERCISES, *APPENDICES]
 
 PROSE = """() => {

@@ -57,7 +57,7 @@ class Aggregator:
         totals = np.bincount(average, self.sizes[chosen])
         values = np.bincount(average, (self.sizes * self.effects)[chosen]) / totals
 
-        influence, usual, weights = (np.zeros((len(labels), len(self.fit.rows))) for _ in range(3))
+        influence, usual, weights = np.zeros((3, len(labels), len(self.fit.rows)))
         differs = self.fit.sizes_are_fixed  # so the usual errors leave something out
         for k, a in zip(chosen, average, strict=True):
             cell, share = self.cells[k], self.sizes[k] / totals[a]

@@ -15,7 +15,8 @@ def capstone_data(student_id: str) -> dict[str, pd.DataFrame]:
 
     The id is the only seed. Its case, and spaces around it, make no difference.
 
-    >>> capstone_data("ab123")["cells"].equals(capstone_data(" AB123 ")["cells"])
+    >>> import course_lib as cl
+    >>> cl.capstone_data("ab123")["cells"].equals(cl.capstone_data(" AB123 ")["cells"])
     True
     """
     if not isinstance(student_id, str):

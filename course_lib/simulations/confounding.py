@@ -25,7 +25,8 @@ def simulate_group_confounding(
     A "bernoulli" y is 1 with probability logistic(index); a "linear" y is index + N(0, 1).
     The column u is there to check answers with: an analyst would not have it.
 
-    >>> data = simulate_group_confounding(seed=1)
+    >>> import course_lib as cl
+    >>> data = cl.simulate_group_confounding(seed=1)
     >>> list(data), data.attrs["truth"]
     (['g', 'y', 'x', 'z', 'u'], {'Intercept': -2.0, 'x': 1.0, 'z': -0.5, 'u': 1.0})
     """

@@ -82,7 +82,8 @@ def solve_counterexample(fe_limit: float = 0.36) -> Counterexample:
     Three conditions cannot settle ten parameters, so seven are fixed. The solver chooses the
     standard deviations and the correlation of x for the units with α = -1.
 
-    >>> {name: round(limit, 6) for name, limit in solve_counterexample().limits().items()}
+    >>> import course_lib as cl
+    >>> {name: round(limit, 6) for name, limit in cl.solve_counterexample().limits().items()}
     {'pooled': -0.25, 'fixed_effects': 0.36}
     """
 
@@ -123,7 +124,8 @@ def sign_flip_study(
 
     Returns the draws of `monte_carlo`. The 95% intervals cluster by unit, as pyfixest's CRV1 does.
 
-    >>> sign_flip_study(reps=2000).groupby("estimator")["estimate"].mean().round(2).to_dict()
+    >>> import course_lib as cl
+    >>> cl.sign_flip_study(reps=2000).groupby("estimator")["estimate"].mean().round(2).to_dict()
     {'fixed_effects': 0.36, 'pooled': -0.25}
     """
     world, sizes = solve_counterexample(fe_limit), np.ravel(n_units).tolist()

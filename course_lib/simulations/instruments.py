@@ -27,7 +27,8 @@ def simulate_iv(
     e. The first-stage F averages about 1 + n strength**2 / L. A `direct_effect`, one for all the
     instruments or one for each, breaks the exclusion restriction. A lone instrument is called z.
 
-    >>> simulate_iv(seed=1, n_instruments=2).columns.tolist()
+    >>> import course_lib as cl
+    >>> cl.simulate_iv(seed=1, n_instruments=2).columns.tolist()
     ['y', 'x', 'z1', 'z2']
     """
     if not -1 <= endogeneity <= 1:
@@ -57,8 +58,9 @@ def simulate_compliance(
     always_taker, never_taker and defier. Untreated, always-takers score 1 more than compliers
     and never-takers 1 less, so OLS is confounded. The column `type` is never seen in real data.
 
+    >>> import course_lib as cl
     >>> shares, effects = {"complier": 0.5, "never_taker": 0.5}, {"complier": 2, "never_taker": 0}
-    >>> simulate_compliance(seed=1, shares=shares, effects=effects).attrs["truth"]
+    >>> cl.simulate_compliance(seed=1, shares=shares, effects=effects).attrs["truth"]
     {'late': 2.0, 'ate': 1.0}
     """
     require_count("n", n)

@@ -36,7 +36,8 @@ def simulate_staggered(
     and effect, the row's true effect. `attrs["truth"]` holds "att" and "event_time" (a dict),
     which are mean effects over this sample's treated rows.
 
-    >>> data = simulate_staggered(400, equal_states=True)
+    >>> import course_lib as cl
+    >>> data = cl.simulate_staggered(400, equal_states=True)
     >>> data.shape, data.attrs["truth"]["att"]
     ((12000, 8), 9.5)
     """

@@ -14,7 +14,8 @@ def self_check(question: str, options: Mapping[str, str]) -> Markup:
 
     Each explanation begins with "Yes." or "No.". Text may hold $maths$ and `code`.
 
-    >>> self_check("Is 1 odd?", {"It is": "Yes. 2 does not divide it.", "It is not": "No. Try."})
+    >>> import course_lib as cl
+    >>> cl.self_check("Is 1 odd?", {"It is": "Yes. It is 2 × 0 + 1.", "It is not": "No. Try."})
     Check yourself: Is 1 odd?
     """
     if not all(explanation.startswith(VERDICTS) for explanation in options.values()):
