@@ -121,13 +121,19 @@ def adjusted_panels() -> dict[str, pd.DataFrame]:
 def main() -> None:
     warnings.simplefilter("ignore")  # the peers' notices would break up the table
     large = cl.simulate_staggered(33_334, cohorts=[1990, 2000], never_share=0.3)
-    many = cl.simulate_staggered(
-        2000, cohorts=range(1985, 2035, 2), years=range(1980, 2040), never_share=0.25
+    short = cl.simulate_staggered(100_000, cohorts=[4, 6, 8], years=range(1, 11), never_share=0.25)
+    many, long = (
+        cl.simulate_staggered(
+            n_units, cohorts=range(1985, 2035, 2), years=range(1980, 2040), never_share=0.25
+        )
+        for n_units in (2000, 16_667)
     )
     many["unit"] = "firm " + many["unit"].astype(str)
     panels = {
         "df_het": (cl.load("df_het").rename(columns={"dep_var": "y", "g": "cohort"}), list(PEERS)),
         "2 cohorts": (large, list(PEERS)),
+        "3 cohorts, 10 periods": (short, ["twfe", "callaway_santanna"]),
+        "25 cohorts, 60 periods": (long, ["twfe", "callaway_santanna"]),
         "25 cohorts, 60 periods, text ids": (many, ["twfe", "callaway_santanna", "imputation"]),
         "the same with 30% missing": (
             many.sample(frac=0.7, random_state=0),

@@ -1,14 +1,8 @@
 """Sums and means within groups, which are coded 0, 1, 2, ... with no code unused."""
 
 import numpy as np
-import pandas as pd
 
 from course_lib.core.tolerances import rounding_error, typical_size
-
-
-def number(labels: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Code labels in order of appearance, with -1 for a missing one. Return the labels too."""
-    return pd.factorize(labels, size_hint=1000)  # pandas would make room for every row to differ
 
 
 def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

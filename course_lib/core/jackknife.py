@@ -86,9 +86,13 @@ def jackknife(
     df = np.maximum(effective - 1, 1)
     scale = np.sqrt(df / (df + 1))
     cov = moves.T @ moves * np.outer(scale, scale)
-    exact = np.diag(cov) <= noise**2 * total
-    cov[exact] = cov[:, exact] = 0
-    return Jackknife(cov, df)
+    return without_rounding_error(cov, df, noise * np.sqrt(total))
+
+
+def without_rounding_error(cov: np.ndarray, df: np.ndarray, noise: np.ndarray | float) -> Jackknife:
+    """A standard error below `noise` is really zero, because the fit is exact."""
+    is_real = ~(np.diag(cov) <= noise**2)
+    return Jackknife(np.where(np.outer(is_real, is_real), cov, 0), df)
 
 
 def _count(shares: np.ndarray) -> np.ndarray:

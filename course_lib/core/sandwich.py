@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.core.checks import require_groups
-from course_lib.core.groups import group_sums, number
+from course_lib.core.groups import group_sums
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Clusters:
 
     @classmethod
     def read(cls, column: pd.Series) -> Clusters:
-        codes, labels = number(column)
+        codes, labels = pd.factorize(column)
         require_groups(str(column.name), len(labels))
         return cls(str(column.name), codes, len(labels))
 

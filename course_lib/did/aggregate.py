@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from course_lib.core.jackknife import Jackknife, jackknife
+from course_lib.core.jackknife import Jackknife, jackknife, without_rounding_error
 from course_lib.core.sandwich import Clusters, sandwich
 from course_lib.core.tolerances import NEGLIGIBLE
 from course_lib.did.cells import CellEffects
 from course_lib.did.comparisons import Comparisons
 
 FEW_CLUSTERS = 5  # a cohort with fewer cannot measure its own noise
+MANY_CLUSTERS = 1000  # with more on each side of every cell, the jackknife is the sandwich
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Aggregator:
         # Cohorts of a few clusters can be judged only against each other, so their sizes vary.
         has_enough = comparisons.clusters_by_cohort[self.cohorts] >= FEW_CLUSTERS
         self.size_is_fixed = fit.sizes_are_fixed & has_enough
+        # No cluster can hold more than one in this many of any cell's treated side, or controls.
+        heaviest = max(np.abs(cell.weights).max() for cell in self.cells)
+        self.fewest = 1 / (heaviest * np.bincount(self.clusters.codes).max())
 
     def average(self, table: np.ndarray) -> Averages:
         """Average the cells that share a label in a cohorts x periods table. NaN is no label."""
@@ -62,7 +66,8 @@ class Aggregator:
         for k, a in zip(chosen, average, strict=True):
             cell, share = self.cells[k], self.sizes[k] / totals[a]
             influence[a] += share * cell.influence
-            weights[a] += share * np.abs(cell.weights)
+            if self.fewest < MANY_CLUSTERS:
+                weights[a] += share * np.abs(cell.weights)
             if not self.size_is_fixed[k] and share < 1:
                 # A unit also makes its cell larger, which moves the average towards that cell.
                 influence[a] += cell.size * ((cell.effect - values[a]) / totals[a])
@@ -76,9 +81,16 @@ class Aggregator:
             with np.errstate(invalid="ignore"):  # 0 / 0 if the average has lost all its cells
                 return np.bincount(average, sizes * effects) / np.bincount(average, sizes)
 
+        noise = self.comparisons.noise
         influence, weights = self._by_cluster(influence), weights[:, self.units].T
         cov = sandwich(self._by_cluster(usual) if differs else influence)
-        errors = jackknife(values, influence, weights, self.clusters, refit, self.comparisons.noise)
+        if self.fewest < MANY_CLUSTERS:
+            errors = jackknife(values, influence, weights, self.clusters, refit, noise)
+        else:
+            large_sample = sandwich(influence) if differs else cov
+            errors = without_rounding_error(
+                large_sample, np.full(len(values), self.fewest - 1), noise / self.fewest**0.5
+            )
         nobs = int(np.count_nonzero(self.fit.rows))
         return Averages(labels, values, cov, errors, self.clusters, nobs, self.fit.n_terms)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.core.columns import select
-from course_lib.core.groups import number, one_per_group
+from course_lib.core.groups import one_per_group
 from course_lib.core.sandwich import Clusters
 from course_lib.core.tolerances import rounding_error
 from course_lib.did.adjustments import regression
@@ -162,8 +162,8 @@ def _read_clusters(panel: Panel, column: str) -> np.ndarray:
     if column == panel.unit:
         return np.arange(len(panel.units))
     rows = select(panel.data, labels=[panel.unit, column]).columns
-    unit_of_row, units = number(rows[panel.unit])
-    by_unit, movers = one_per_group(number(rows[column])[0], unit_of_row)
+    unit_of_row, units = pd.factorize(rows[panel.unit])
+    by_unit, movers = one_per_group(pd.factorize(rows[column])[0], unit_of_row)
     if len(movers):
         raise ValueError(
             f"Column {column!r} changes within unit {units[movers[0]]}. Cluster by something "

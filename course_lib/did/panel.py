@@ -8,7 +8,6 @@ import pandas as pd
 
 from course_lib.core.checks import as_list, describe_dropped, list_some
 from course_lib.core.columns import as_regressor, select
-from course_lib.core.groups import number
 from course_lib.core.palette import COLORS, label_cells
 from course_lib.core.tolerances import rounding_error
 from course_lib.did import timing
@@ -84,7 +83,7 @@ class Panel:
         )
         self.data, self.outcome, self.unit, self.time = data.copy(deep=False), outcome, unit, time
 
-        unit_of_row, units = number(rows[unit])
+        unit_of_row, units = pd.factorize(rows[unit])
         period_of_row, periods = timing.read_periods(rows[time])
         calendar, times = read_calendar(periods)
         place = _place_rows(unit_of_row, period_of_row, units, periods)

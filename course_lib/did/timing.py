@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from course_lib.core.groups import number, one_per_group
+from course_lib.core.groups import one_per_group
 from course_lib.did.calendar import are_dates, count_on
 
 
 def read_periods(time: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Return each row's position among the periods, and the periods in order."""
-    codes, distinct = number(time)
+    codes, distinct = pd.factorize(time)
     periods = _numbers_or_dates(distinct.tolist(), time.name).rename(time.name)
     order = periods.argsort()
     return order.argsort()[codes], periods[order]
@@ -32,7 +32,7 @@ def adoption_from_cohort(
     cohort: pd.Series, unit_of_row: np.ndarray, units: pd.Index, calendar: pd.Index
 ) -> np.ndarray:
     """Return each unit's adoption time on the calendar, with inf for never."""
-    codes, distinct = number(cohort)  # a missing value gets the code -1
+    codes, distinct = pd.factorize(cohort)  # a missing value gets the code -1
     dated = np.array([value not in (0, np.inf) for value in distinct], dtype=bool)
     spans_zero = not are_dates(calendar) and calendar[0] <= 0 <= calendar[-1]
     if spans_zero and 0 in distinct.tolist():

@@ -8,7 +8,7 @@ import pandas as pd
 from course_lib.core.checks import list_some
 from course_lib.core.design import Design, make_design
 from course_lib.core.estimate import Estimate
-from course_lib.core.groups import is_constant_within, number, one_per_group
+from course_lib.core.groups import is_constant_within, one_per_group
 from course_lib.core.jackknife import Jackknife, jackknife, joint_p_value, wald
 from course_lib.core.sandwich import Clusters, residual_df, sandwich, small_sample_factor
 from course_lib.core.tolerances import rounding_error
@@ -61,7 +61,9 @@ def mundlak(
     design.require_intercept("A Mundlak regression")
     labels = design.sample.columns
     clusters = Clusters.read(labels[cluster])
-    codes = [clusters.codes if name == cluster else number(labels[name])[0] for name in levels]
+    codes = [
+        clusters.codes if name == cluster else pd.factorize(labels[name])[0] for name in levels
+    ]
     if cluster != group and len(one_per_group(clusters.codes, codes[0])[1]):
         raise ValueError(
             f"Some groups of {group!r} span several clusters of {cluster!r}, which would treat "

@@ -65,8 +65,9 @@ def test_one_treated_cluster_gets_no_interval_however_large_it_is(method, size):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_with_many_similar_clusters_little_changes(method):
-    data = cl.simulate_staggered(600, cohorts=[3, 5], years=range(1, 8), never_share=0.3)
+@pytest.mark.parametrize("n_units", [600, 6000])
+def test_with_many_similar_clusters_little_changes(method, n_units):
+    data = cl.simulate_staggered(n_units, cohorts=[3, 5], years=range(1, 8), never_share=0.3)
     result, term = fit(method, data, cluster="unit")
     usual = 2 * stats.t.isf(0.025, result.df) * result.bse[term]
     assert np.ptp(result.conf_int().loc[term]) == pytest.approx(usual, rel=0.02)

@@ -255,6 +255,7 @@ def test_a_result_keeps_none_of_the_data(method):
 
 
 @pytest.mark.parametrize("method", ROBUST)
-def test_an_exact_fit_has_no_false_leads(method):
-    fit = study(simulate(noise=0), method)
+@pytest.mark.parametrize("n_units", [160, 8000])
+def test_an_exact_fit_has_no_false_leads(method, n_units):
+    fit = study(simulate(noise=0, n_units=n_units), method)
     assert fit.pvalues.loc[:-1].isna().all() and np.isnan(fit.diagnostics["pretrend_p"])
