@@ -11,7 +11,7 @@ from course_tools.errors import CourseError
 from course_tools.layout import find_course, solution_path
 
 if TYPE_CHECKING:
-    from course_tools.grading.folder import Folder
+    from course_tools.grading.store.folder import Folder
 
 
 def run_init(args: argparse.Namespace) -> None:
@@ -39,7 +39,7 @@ def run_check(args: argparse.Namespace) -> int:
 
 
 def grading_folder(args: argparse.Namespace) -> Folder:
-    from course_tools.grading.folder import Folder
+    from course_tools.grading.store.folder import Folder
 
     course = find_course(args.course)
     return Folder((args.out or course / "grading").resolve(), course)
@@ -57,7 +57,7 @@ def run_grade(args: argparse.Namespace) -> None:
 
 
 def run_mark(args: argparse.Namespace) -> None:
-    from course_tools.grading.mark import mark
+    from course_tools.grading.marking.mark import mark
 
     mark(grading_folder(args), args.port, browser=not args.no_browser)
 

@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.api import Gradebook
 
 from course_tools import cli, layout
-from course_tools.grading import confine
+from course_tools.grading.sandbox import confine
 from course_tools.kernel import KERNELSPEC
 from course_tools.release import student_version
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from catalogue import load_answers
 
 from course_tools import cli, layout
-from course_tools.grading import confine
+from course_tools.grading.sandbox import confine
 
 COURSE = Path(__file__).resolve().parent.parent
 NAME = "01_grouped_regression"

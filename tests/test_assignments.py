@@ -15,13 +15,13 @@ import pytest
 from catalogue import grade_id, load_answers, with_answers
 
 from course_tools import layout
-from course_tools.grading import confine
-from course_tools.grading.assignment import Assignment
-from course_tools.grading.limits import Limits
-from course_tools.grading.notebooks import OtherAssignment, read_cells
-from course_tools.grading.processes import Launcher
-from course_tools.grading.rebuild import rebuild
-from course_tools.grading.runner import run_cells
+from course_tools.grading.execution.runner import run_cells
+from course_tools.grading.notebook.assignment import Assignment
+from course_tools.grading.notebook.rebuild import rebuild
+from course_tools.grading.notebook.saved import OtherAssignment, read_cells
+from course_tools.grading.sandbox import confine
+from course_tools.grading.sandbox.limits import Limits
+from course_tools.grading.sandbox.processes import Launcher
 
 COURSE = Path(__file__).parent.parent
 NAMES = layout.assignment_names(COURSE)

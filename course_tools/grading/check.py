@@ -8,13 +8,13 @@ from pathlib import Path
 
 from course_tools import layout
 from course_tools.errors import CourseError
-from course_tools.grading import confine
-from course_tools.grading.assignment import Assignment, Cell
-from course_tools.grading.limits import Limits
-from course_tools.grading.notebooks import SavedCell, Unreadable, read_cells
-from course_tools.grading.processes import Launcher
-from course_tools.grading.rebuild import is_blank, rebuild
-from course_tools.grading.runner import Outcome, run_cells
+from course_tools.grading.execution.runner import Outcome, run_cells
+from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.notebook.rebuild import is_blank, rebuild
+from course_tools.grading.notebook.saved import SavedCell, Unreadable, read_cells
+from course_tools.grading.sandbox import confine
+from course_tools.grading.sandbox.limits import Limits
+from course_tools.grading.sandbox.processes import Launcher
 
 
 def check(path: Path) -> bool:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from course_tools.errors import CourseError
 from course_tools.files import replacing, write
-from course_tools.grading import pages
-from course_tools.grading.folder import Folder
-from course_tools.grading.gradebook import open_gradebook
-from course_tools.grading.publish import publish
-from course_tools.grading.results import Result, Results
-from course_tools.grading.sheets import as_cell, read_sheet, to_csv
-from course_tools.grading.upload import fill_in
+from course_tools.grading.intake.sheets import as_cell, read_sheet, to_csv
+from course_tools.grading.reports import pages
+from course_tools.grading.reports.publish import publish
+from course_tools.grading.reports.results import Result, Results
+from course_tools.grading.reports.upload import fill_in
+from course_tools.grading.store.folder import Folder
+from course_tools.grading.store.gradebook import open_gradebook
 
 
 def export(folder: Folder, only: str | None, lms_file: Path | None, column: str | None) -> None:

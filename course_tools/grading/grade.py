@@ -5,13 +5,15 @@ from datetime import datetime
 from pathlib import Path
 
 from course_tools.errors import CourseError
-from course_tools.grading import confine, gradebook, lms
-from course_tools.grading.downloads import open_download
-from course_tools.grading.folder import Folder
 from course_tools.grading.grader import Grader, load_assignment
-from course_tools.grading.intake import take_in
-from course_tools.grading.publish import publish
-from course_tools.grading.sheets import read_sheet
+from course_tools.grading.intake import lms
+from course_tools.grading.intake.downloads import open_download
+from course_tools.grading.intake.filing import take_in
+from course_tools.grading.intake.sheets import read_sheet
+from course_tools.grading.reports.publish import publish
+from course_tools.grading.sandbox import confine
+from course_tools.grading.store import gradebook
+from course_tools.grading.store.folder import Folder
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,16 @@ from tqdm import tqdm
 
 from course_tools import layout
 from course_tools.files import write
-from course_tools.grading import confine, gradebook
-from course_tools.grading.assignment import Assignment, Cell
-from course_tools.grading.autograded import graded_notebook
-from course_tools.grading.folder import Folder
-from course_tools.grading.limits import Limits
-from course_tools.grading.notebooks import Unreadable, read_cells
-from course_tools.grading.processes import Launcher
-from course_tools.grading.rebuild import Note, Rebuilt, rebuild
-from course_tools.grading.runner import Outcome, run_cells
+from course_tools.grading.execution.runner import Outcome, run_cells
+from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.notebook.rebuild import Note, Rebuilt, rebuild
+from course_tools.grading.notebook.saved import Unreadable, read_cells
+from course_tools.grading.sandbox import confine
+from course_tools.grading.sandbox.limits import Limits
+from course_tools.grading.sandbox.processes import Launcher
+from course_tools.grading.store import gradebook
+from course_tools.grading.store.autograded import graded_notebook
+from course_tools.grading.store.folder import Folder
 from course_tools.release import student_version
 
 # The capstone draws each student's data from this answer, so no two may give the same one.

@@ -14,14 +14,15 @@ from traitlets.config import Config
 
 from course_tools import layout
 from course_tools.errors import CourseError
-from course_tools.grading import confine, pages
-from course_tools.grading.autograded import inert
-from course_tools.grading.folder import Folder
-from course_tools.grading.gradebook import open_gradebook
 from course_tools.grading.grader import Grader, load_assignment
-from course_tools.grading.notebooks import read_cells
-from course_tools.grading.publish import publish
-from course_tools.grading.results import Results
+from course_tools.grading.notebook.saved import read_cells
+from course_tools.grading.reports import pages
+from course_tools.grading.reports.publish import publish
+from course_tools.grading.reports.results import Results
+from course_tools.grading.sandbox import confine
+from course_tools.grading.store.autograded import inert
+from course_tools.grading.store.folder import Folder
+from course_tools.grading.store.gradebook import open_gradebook
 from course_tools.release import student_version
 
 Resources = dict[str, Any]

@@ -13,11 +13,11 @@ import pytest
 from classroom import NAME, SECRET, needs_confinement
 
 from course_tools import cli
-from course_tools.grading import confine, processes
-from course_tools.grading.assignment import Assignment, Cell
-from course_tools.grading.limits import Limits
-from course_tools.grading.processes import Launcher
-from course_tools.grading.runner import run_cells
+from course_tools.grading.execution.runner import run_cells
+from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.sandbox import confine, processes
+from course_tools.grading.sandbox.limits import Limits
+from course_tools.grading.sandbox.processes import Launcher
 
 pytestmark = needs_confinement
 

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from course_tools.grading.assignment import Assignment, Cell
-from course_tools.grading.limits import Limits
-from course_tools.grading.plain import NotPlain, decode, encode
-from course_tools.grading.processes import Launcher
-from course_tools.grading.runner import run_cells
+from course_tools.grading.execution.plain import NotPlain, decode, encode
+from course_tools.grading.execution.runner import run_cells
+from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.sandbox.limits import Limits
+from course_tools.grading.sandbox.processes import Launcher
 
 X = pd.Series([1.0, 2.5, 9.0], name="x")
 TABLE = pd.DataFrame({"g": ["a", "b", None], "x": X, "n": [1, 2, 3]})

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from dateutil import parser as dates
 from nbgrader.utils import parse_utc
 
-from course_tools.grading.downloads import File
-from course_tools.grading.notebooks import Unreadable, printable
-from course_tools.grading.people import student_id
+from course_tools.grading.intake.downloads import File
+from course_tools.grading.intake.people import student_id
+from course_tools.grading.notebook.saved import Unreadable, printable
 
 MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+")
 BLACKBOARD = re.compile(r"(?P<who>.+?)_attempt_(?P<day>\d{4}-\d\d-\d\d)-(?P<time>\d\d-\d\d-\d\d)")

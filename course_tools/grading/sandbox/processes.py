@@ -18,9 +18,9 @@ from typing import IO, Any, Self
 import psutil
 
 from course_tools.errors import CourseError
-from course_tools.grading import confine
-from course_tools.grading.limits import MESSAGE_BYTES, Limits, process_group
-from course_tools.grading.wire import Message
+from course_tools.grading.execution.wire import Message
+from course_tools.grading.sandbox import confine
+from course_tools.grading.sandbox.limits import MESSAGE_BYTES, Limits, process_group
 
 CAN_FORK = sys.platform == "linux"  # macOS's numerical libraries do not survive a fork
 ENVIRONMENT = {
@@ -118,7 +118,7 @@ class Launcher:
                 self.server = self.python({}, stdin=theirs, stdout=subprocess.DEVNULL)
 
     def python(self, request: Message, **streams: Any) -> subprocess.Popen[bytes]:
-        program = "from course_tools.grading.forkserver import main; main()"
+        program = "from course_tools.grading.sandbox.forkserver import main; main()"
         return subprocess.Popen(
             [sys.executable, "-P", "-c", program, json.dumps(self.settings | request)],
             cwd=self.root,

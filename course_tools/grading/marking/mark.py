@@ -4,9 +4,9 @@ import contextlib
 
 from jupyter_server.serverapp import ServerApp
 
-from course_tools.grading.folder import Folder
-from course_tools.grading.gradebook import open_gradebook
-from course_tools.grading.publish import publish
+from course_tools.grading.reports.publish import publish
+from course_tools.grading.store.folder import Folder
+from course_tools.grading.store.gradebook import open_gradebook
 
 
 def mark(folder: Folder, port: int | None, browser: bool) -> None:

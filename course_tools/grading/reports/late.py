@@ -7,7 +7,7 @@ from nbgrader.preprocessors import AssignLatePenalties
 from traitlets import Float
 from traitlets.config import Config, PyFileConfigLoader
 
-from course_tools.grading.folder import Folder, Settings
+from course_tools.grading.store.folder import Folder, Settings
 
 DAY = 24 * 60 * 60
 

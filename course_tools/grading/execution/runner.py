@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from course_tools.grading import limits
-from course_tools.grading.assignment import Assignment, Cell
-from course_tools.grading.limits import Meter, Stopped
-from course_tools.grading.notebooks import field as part
-from course_tools.grading.notebooks import printable
-from course_tools.grading.processes import Child, Launcher
-from course_tools.grading.wire import Message, to_line
+from course_tools.grading.execution.wire import Message, to_line
+from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.notebook.saved import field as part
+from course_tools.grading.notebook.saved import printable
+from course_tools.grading.sandbox import limits
+from course_tools.grading.sandbox.limits import Meter, Stopped
+from course_tools.grading.sandbox.processes import Child, Launcher
 
 SCRATCH_ALLOWANCE = 4  # a student's added cells share this many times the limit for one cell
 CRASHED = "ended or crashed Python"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
 
-from course_tools.grading.limits import SECONDS, SECONDS_WITH_SAMPLING
-from course_tools.grading.notebooks import SavedCell
+from course_tools.grading.notebook.saved import SavedCell
+from course_tools.grading.sandbox.limits import SECONDS, SECONDS_WITH_SAMPLING
 
 # The last two are code and Markdown cells that a student added.
 Kind = Literal["text", "given", "answer", "test", "written", "scratch", "remark"]

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import count, groupby
 
 from course_tools.files import write
-from course_tools.grading.assignment import Assignment
-from course_tools.grading.downloads import File
-from course_tools.grading.folder import Folder, Record
-from course_tools.grading.lms import Attempt, Submitter
-from course_tools.grading.notebooks import OtherAssignment, Unreadable, read_cells
-from course_tools.grading.people import pair, student_id
-from course_tools.grading.rebuild import Note, rebuild
-from course_tools.grading.sheets import Sheet
+from course_tools.grading.intake.downloads import File
+from course_tools.grading.intake.lms import Attempt, Submitter
+from course_tools.grading.intake.people import pair, student_id
+from course_tools.grading.intake.sheets import Sheet
+from course_tools.grading.notebook.assignment import Assignment
+from course_tools.grading.notebook.rebuild import Note, rebuild
+from course_tools.grading.notebook.saved import OtherAssignment, Unreadable, read_cells
+from course_tools.grading.store.folder import Folder, Record
 
 
 def take_in(

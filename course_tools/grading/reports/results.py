@@ -10,12 +10,12 @@ from functools import cached_property
 from nbgrader import api
 from nbgrader.plugins import LateSubmissionPlugin
 
-from course_tools.grading import gradebook
-from course_tools.grading.assignment import question_of
-from course_tools.grading.folder import Folder, Record
-from course_tools.grading.late import late_plugin
-from course_tools.grading.rebuild import Note
-from course_tools.grading.sheets import as_cell
+from course_tools.grading.intake.sheets import as_cell
+from course_tools.grading.notebook.assignment import question_of
+from course_tools.grading.notebook.rebuild import Note
+from course_tools.grading.reports.late import late_plugin
+from course_tools.grading.store import gradebook
+from course_tools.grading.store.folder import Folder, Record
 
 
 @dataclass

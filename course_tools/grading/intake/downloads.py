@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from course_tools.errors import CourseError
-from course_tools.grading.notebooks import NOTEBOOK_BYTES, Unreadable, printable
+from course_tools.grading.notebook.saved import NOTEBOOK_BYTES, Unreadable, printable
 
 ZIP_BYTES = 4 << 30  # once unpacked
 ZIP_FILES = 50_000

@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any, BinaryIO
 
-from course_tools.grading.limits import MESSAGE_BYTES, OUTPUT_CHARACTERS
+from course_tools.grading.sandbox.limits import MESSAGE_BYTES, OUTPUT_CHARACTERS
 
 Message = dict[str, Any]
 

@@ -19,11 +19,12 @@ from typing import NoReturn
 
 import course_lib
 from course_lib import datasets
-from course_tools.grading import compiler, student_side
-from course_tools.grading.confine import confine
-from course_tools.grading.limits import Limits
-from course_tools.grading.tester import Tester
-from course_tools.grading.wire import Message, Wire
+from course_tools.grading.execution import student_side
+from course_tools.grading.execution.tester import Tester
+from course_tools.grading.execution.wire import Message, Wire
+from course_tools.grading.sandbox import compiler
+from course_tools.grading.sandbox.confine import confine
+from course_tools.grading.sandbox.limits import Limits
 
 
 def main() -> None:

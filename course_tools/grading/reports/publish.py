@@ -3,10 +3,10 @@
 from nbgrader import api
 
 from course_tools.files import write
-from course_tools.grading import pages
-from course_tools.grading.folder import Folder
-from course_tools.grading.results import Results, sum_by_question
-from course_tools.grading.sheets import as_cell, to_csv
+from course_tools.grading.intake.sheets import as_cell, to_csv
+from course_tools.grading.reports import pages
+from course_tools.grading.reports.results import Results, sum_by_question
+from course_tools.grading.store.folder import Folder
 
 COLUMNS = "student_id,assignment,status,auto_score,auto_max,manual_score,total,note".split(",")  # noqa: SIM905
 

@@ -19,7 +19,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from course_tools.errors import CourseError
-from course_tools.grading.limits import Limits
+from course_tools.grading.sandbox.limits import Limits
 
 PACKAGES = [Path(str(files(name))).resolve() for name in ("course_lib", "course_tools")]
 SYSTEM_FILES = """/proc /sys/devices/system /sys/fs/cgroup /dev/urandom /dev/random /dev/zero

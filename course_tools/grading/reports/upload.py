@@ -3,9 +3,9 @@
 import re
 
 from course_tools.errors import CourseError
-from course_tools.grading.people import pair
-from course_tools.grading.results import Results
-from course_tools.grading.sheets import Sheet, as_cell, is_points_row, simplified, to_csv
+from course_tools.grading.intake.people import pair
+from course_tools.grading.intake.sheets import Sheet, as_cell, is_points_row, simplified, to_csv
+from course_tools.grading.reports.results import Results
 
 
 def fill_in(sheet: Sheet, assignments: list[Results], heading: str | None) -> str:

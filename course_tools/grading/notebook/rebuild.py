@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from course_tools.grading.assignment import Assignment, Cell, defines
-from course_tools.grading.notebooks import OtherAssignment, SavedCell
+from course_tools.grading.notebook.assignment import Assignment, Cell, defines
+from course_tools.grading.notebook.saved import OtherAssignment, SavedCell
 
 
 @dataclass(frozen=True)

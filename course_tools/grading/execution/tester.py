@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from course_tools import expect
-from course_tools.grading.plain import NotPlain, decode, encode, overwrite
-from course_tools.grading.wire import Message, Output, Wire
+from course_tools.grading.execution.plain import NotPlain, decode, encode, overwrite
+from course_tools.grading.execution.wire import Message, Output, Wire
 
 FILENAME = "<test>"
 

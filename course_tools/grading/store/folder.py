@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from course_tools.errors import CourseError
 from course_tools.files import write
-from course_tools.grading.rebuild import Note
+from course_tools.grading.notebook.rebuild import Note
 
 CONFIG = """\
 # Written by `course grade`, so that nbgrader's own commands work in this folder.

@@ -10,12 +10,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from course_tools.files import write
-from course_tools.grading.assignment import question_of
-from course_tools.grading.results import Result, Results, sum_by_question, sum_if_marked
-from course_tools.grading.sheets import as_cell
+from course_tools.grading.intake.sheets import as_cell
+from course_tools.grading.notebook.assignment import question_of
+from course_tools.grading.reports.results import Result, Results, sum_by_question, sum_if_marked
 
 TEMPLATES = Environment(
-    loader=PackageLoader("course_tools.grading"), autoescape=True, trim_blocks=True
+    loader=PackageLoader("course_tools.grading.reports"), autoescape=True, trim_blocks=True
 )
 TEMPLATES.filters["number"] = as_cell
 HEADING = re.compile(r"^##+ +(.+?)(?: \(\d+ points?.*\))?$", re.MULTILINE)

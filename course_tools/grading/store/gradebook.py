@@ -17,9 +17,9 @@ from sqlalchemy.orm import contains_eager
 
 from course_tools.errors import CourseError
 from course_tools.files import replacing
-from course_tools.grading.assignment import Assignment, Cell
-from course_tools.grading.rebuild import is_blank
-from course_tools.grading.runner import Outcome
+from course_tools.grading.execution.runner import Outcome
+from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.notebook.rebuild import is_blank
 
 
 def open_gradebook(root: Path) -> api.Gradebook:

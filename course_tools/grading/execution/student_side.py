@@ -17,9 +17,9 @@ import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from course_tools.grading.limits import FIGURES
-from course_tools.grading.plain import PLAIN_TYPES, NotPlain, decode, encode
-from course_tools.grading.wire import Message, Output, Wire
+from course_tools.grading.execution.plain import PLAIN_TYPES, NotPlain, decode, encode
+from course_tools.grading.execution.wire import Message, Output, Wire
+from course_tools.grading.sandbox.limits import FIGURES
 
 
 class Shell(InteractiveShell):

@@ -7,8 +7,8 @@ import json
 import re
 from typing import Any
 
-from course_tools.grading.assignment import Cell
-from course_tools.grading.runner import Outcome
+from course_tools.grading.execution.runner import Outcome
+from course_tools.grading.notebook.assignment import Cell
 from course_tools.kernel import KERNELSPEC
 
 

@@ -1,0 +1,1 @@
+"""Run answers and tests in two processes, which share only plain data."""

@@ -1,0 +1,1 @@
+"""Whose notebook is this? From a download and a roster to a file for each student."""

@@ -1,0 +1,1 @@
+"""Read a notebook, and copy its answers into the instructor's."""

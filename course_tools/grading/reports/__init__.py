@@ -1,0 +1,1 @@
+"""Add up the marks, and write grades, feedback, reports and LMS files."""

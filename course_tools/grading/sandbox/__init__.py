@@ -1,0 +1,1 @@
+"""Start those processes warm, confined and metered."""

@@ -1,0 +1,1 @@
+"""The grading folder: the gradebook, the records and the graded notebooks."""
