@@ -1,7 +1,7 @@
 """How often default intervals reject a law that does nothing, and how wide they are.
 
 A width of 1 is the least that a 95% interval could have, if the placebo estimates' distribution
-were known. The usual interval is the estimate plus or minus t(clusters - 1) times `bse`.
+were known. The sandwich interval is the estimate plus or minus t(clusters - 1) times `bse`.
 """
 
 import warnings
@@ -48,13 +48,14 @@ def adjusted(rng: np.random.Generator) -> pd.DataFrame:
     return rows.assign(x=x, weight=np.exp(weight / 2), y=rows["y"] + trend)
 
 
-def placebo(world: World, n_treated: int, seed: int) -> pd.DataFrame:
-    """Give some states a law, each in a year of its own drawing."""
+def placebo(world: World, n_treated: int, noise: float, seed: int) -> pd.DataFrame:
+    """Give some states a law, each in a year of its own drawing, and scale their `noise`."""
     rng = np.random.default_rng(seed)
     rows = world(rng)
     treated = rng.choice(rows["state"].unique(), n_treated, replace=False)
     cohort = rows["state"].map(dict(zip(treated, rng.choice(ADOPTIONS, n_treated), strict=True)))
-    return rows.assign(cohort=cohort, d=(rows["year"] >= cohort).astype(float))
+    y = rows["y"].where(cohort.isna(), noise * rows["y"])
+    return rows.assign(y=y, cohort=cohort, d=(rows["year"] >= cohort).astype(float))
 
 
 def estimate(method: str, rows: pd.DataFrame) -> pd.Series:
@@ -76,11 +77,12 @@ def estimate(method: str, rows: pd.DataFrame) -> pd.Series:
 
 
 def study(
-    world: World, n_treated: int, methods: list[str], reps: int, n_jobs: int = 1
+    world: World, n_treated: int, methods: list[str], reps: int, n_jobs: int = 1, noise: float = 1
 ) -> pd.DataFrame:
     """For each method: the usual and the default rejection rates, and the median width."""
     estimators = {method: partial(estimate, method) for method in methods}
-    draws = cl.monte_carlo(partial(placebo, world, n_treated), estimators, reps=reps, n_jobs=n_jobs)
+    simulate = partial(placebo, world, n_treated, noise)
+    draws = cl.monte_carlo(simulate, estimators, reps=reps, n_jobs=n_jobs)
     table = {}
     for method, rows in draws.groupby("estimator", sort=False):
         found = rows.pivot(index="rep", columns="term", values="estimate")
@@ -94,6 +96,12 @@ def study(
     return pd.DataFrame(table).T
 
 
+def report(title: str, tables: dict[str, pd.DataFrame]) -> None:
+    entry = "{usual:.0%} → {default:.1%}, {width:.2f}".format_map
+    print_table(title, {name: t.apply(entry, axis=1).to_dict() for name, t in tables.items()})
+    print(f"No interval in at most {pd.concat(tables)['no_interval'].max():.1%}.\n")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")  # the replications with no interval are counted below
     every_method = [method for method in [*METHODS, "mundlak"] if method != "lpdid"]
@@ -102,13 +110,12 @@ def main() -> None:
         "Unequal, 20% missing": (partial(unequal, missing=0.2), every_method),
         "Unequal, adjusted": (adjusted, ["callaway_santanna", "imputation", "etwfe"]),
     }
+    run = partial(study, reps=1000, n_jobs=2)
     for name, (world, methods) in worlds.items():
-        tables = {n: study(world, n, methods, 1000, n_jobs=2) for n in (2, 3, 5, 11)}
-        entry = "{usual:.0%} → {default:.1%}, {width:.2f}".format_map
-        print_table(
-            name, {f"{n} treated": t.apply(entry, axis=1).to_dict() for n, t in tables.items()}
-        )
-        print(f"No interval in at most {pd.concat(tables)['no_interval'].max():.1%}.\n")
+        report(name, {f"{n} treated": run(world, n, methods) for n in (2, 3, 5, 11)})
+    noisy = {"3 noisy treated": (3, 3), "2 noisy never treated": (20, 1 / 3)}
+    methods = ["callaway_santanna", "imputation", "etwfe"]
+    report("Noisy", {name: run(unequal, n, methods, noise=by) for name, (n, by) in noisy.items()})
 
 
 if __name__ == "__main__":

@@ -66,11 +66,11 @@ def jackknife(
     shares /= total
     effective, is_large = _count(shares), shares > LARGE_SHARE
     if clusters.count < len(weights):
-        as_one = clusters.add_up(np.abs(weights)) ** 2
-        as_one /= as_one.sum(axis=0)
-        # The truth lies between the two. The second is the worst case, so it is allowed one more.
-        effective = np.minimum(effective, _count(as_one) + 1)
-        is_large |= as_one > LARGE_SHARE
+        if_correlated = clusters.add_up(np.abs(weights)) ** 2
+        if_correlated /= if_correlated.sum(axis=0)
+        # The truth lies between the two. The second is the worst case, and simulations say add 1.
+        effective = np.minimum(effective, _count(if_correlated) + 1)
+        is_large |= if_correlated > LARGE_SHARE
 
     # Leaving out one of G equal clusters moves a mean by its influence / (1 - 1/G). That is close
     # enough for any small cluster, and spares us thousands of regressions.

@@ -1,6 +1,7 @@
 """A table of several regressions, for a paper."""
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,7 @@ def table(
     `results` maps a heading to an `Estimate`, or to a statsmodels or pyfixest fit. Each keeps its
     own standard errors and p-values. `terms` chooses and orders the rows, and `labels` renames
     them. Terms that get the same label share a row, as with {"att": "Effect", "post": "Effect"}.
+    An entry whose standard error is too small for so few `digits` gets more.
 
     The result is a maketables table, which a notebook displays. `make(type="tex")` gives its
     LaTeX, and `save(type="docx", file_name="./table.docx")` writes Word, or "html" or "tex".
@@ -51,7 +53,8 @@ def table(
     chosen = known if terms is None else as_list(terms)
     for term in chosen:
         require_choice("term", term, known)
-    rows = {term: str((labels or {}).get(term, term)) for term in chosen}
+    names = {term: str(term).removesuffix(" 00:00:00") for term in chosen}
+    rows = {term: str((labels or {}).get(term, name)) for term, name in names.items()}
 
     columns = {}
     for heading, (numbers, counts) in fits.items():
@@ -91,6 +94,8 @@ def _read(result: Any) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 def _cell(numbers: pd.Series, digits: int) -> str:
     estimate, se, p = numbers
+    if 0 < se < 10**-digits < 1:  # or it would read 0.000*** (0.000)
+        digits = 1 - math.floor(math.log10(se))
     marks = "†" if pd.isna(p) else "*" * sum(p < level for level in STARS)
     return f"{estimate:z.{digits}f}{marks}" + ("" if pd.isna(se) else f"\n({se:.{digits}f})")
 

@@ -22,22 +22,24 @@ def difference_in_means(change: np.ndarray, matchup: Matchup) -> Contrast:
 
 def regression(change: np.ndarray, matchup: Matchup) -> Contrast:
     """ATT = the cohort's mean of (change - m(x)), where m is fitted to the controls' changes."""
-    residuals = change - matchup.X @ (change @ matchup.outcome_model)
+    slopes = change @ matchup.outcome_model
+    residuals = change - matchup.X @ slopes
     return _allow_for_outcome_model(difference_in_means(residuals, matchup), residuals, matchup)
 
 
 def ipw(change: np.ndarray, matchup: Matchup) -> Contrast:
     """ATT = the cohort's mean change - the controls', weighted by their odds p(x) / (1 - p(x))."""
-    weights, on_logit = matchup.propensity_model
+    weights, influence_on_logit = matchup.propensity_model
     effect, influence, _ = _weighted_difference(change, weights, matchup.is_treated)
     # A unit also moves the logit's coefficients, and they move the controls' weights.
-    per_coefficient = (influence * ~matchup.is_treated) @ matchup.X
-    return Contrast(effect, influence + on_logit @ per_coefficient, weights)
+    effect_per_coef = (influence * ~matchup.is_treated) @ matchup.X
+    return Contrast(effect, influence + influence_on_logit @ effect_per_coef, weights)
 
 
 def doubly_robust(change: np.ndarray, matchup: Matchup) -> Contrast:
     """ATT = `ipw` applied to (change - m(x)). It is right if either m or p is."""
-    residuals = change - matchup.X @ (change @ matchup.outcome_model)
+    slopes = change @ matchup.outcome_model
+    residuals = change - matchup.X @ slopes
     return _allow_for_outcome_model(ipw(residuals, matchup), residuals, matchup)
 
 
@@ -53,7 +55,7 @@ def _weighted_difference(values: np.ndarray, weights: np.ndarray, treated: np.nd
 def _allow_for_outcome_model(found: Contrast, residuals: np.ndarray, matchup: Matchup) -> Contrast:
     """A control also moves m, which matters as far as the two sides still differ in x."""
     imbalance = found.weights @ matchup.X
-    through_m = matchup.outcome_model @ imbalance
+    via_model = matchup.outcome_model @ imbalance
     return Contrast(
-        found.effect, found.influence - through_m * residuals, found.weights - through_m
+        found.effect, found.influence - via_model * residuals, found.weights - via_model
     )

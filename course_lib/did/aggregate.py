@@ -42,6 +42,8 @@ class Aggregator:
         self.effects = np.array([cell.effect for cell in self.cells])
         self.sizes = np.array([cell.size.sum() for cell in self.cells])
         in_use = fit.rows.any(axis=1)
+        if not in_use.all():  # a unit that is in no comparison may still add to its cell's size
+            in_use |= sum(cell.size for cell in self.cells) > 0
         self.units, self.clusters = (
             slice(None) if in_use.all() else in_use,
             comparisons.clusters(in_use),
@@ -49,48 +51,49 @@ class Aggregator:
         # Cohorts of a few clusters can be judged only against each other, so their sizes vary.
         has_enough = comparisons.clusters_by_cohort[self.cohorts] >= FEW_CLUSTERS
         self.size_is_fixed = fit.sizes_are_fixed & has_enough
-        # No cluster can hold more than one in this many of any cell's treated side, or controls.
+        # One over the largest share that a cluster could have of any cell's treated, or controls.
         heaviest = max(np.abs(cell.weights).max() for cell in self.cells)
-        self.fewest = 1 / (heaviest * np.bincount(self.clusters.codes).max())
+        self.min_clusters = 1 / (heaviest * np.bincount(self.clusters.codes).max())
 
     def average(self, table: np.ndarray) -> Averages:
         """Average the cells that share a label in a cohorts x periods table. NaN is no label."""
         of_cells = table[self.cohorts, self.periods]
         chosen = np.flatnonzero(~np.isnan(of_cells))
-        labels, average = np.unique(of_cells[chosen], return_inverse=True)
-        totals = np.bincount(average, self.sizes[chosen])
-        values = np.bincount(average, (self.sizes * self.effects)[chosen]) / totals
+        labels, label_of_cell = np.unique(of_cells[chosen], return_inverse=True)
+        totals = np.bincount(label_of_cell, self.sizes[chosen])
+        values = np.bincount(label_of_cell, (self.sizes * self.effects)[chosen]) / totals
 
-        influence, usual, weights = np.zeros((3, len(labels), len(self.fit.rows)))
-        differs = self.fit.sizes_are_fixed  # so the usual errors leave something out
-        for k, a in zip(chosen, average, strict=True):
-            cell, share = self.cells[k], self.sizes[k] / totals[a]
-            influence[a] += share * cell.influence
-            if self.fewest < MANY_CLUSTERS:
-                weights[a] += share * np.abs(cell.weights)
+        # Some packages take the cells' sizes as given. `bse` follows them, and intervals do not.
+        bse_fixes_sizes = self.fit.sizes_are_fixed
+        influence, influence_for_bse, weights = np.zeros((3, len(labels), len(self.fit.rows)))
+        for k, label in zip(chosen, label_of_cell, strict=True):
+            cell, share = self.cells[k], self.sizes[k] / totals[label]
+            influence[label] += share * cell.influence
+            if self.min_clusters < MANY_CLUSTERS:
+                weights[label] += share * np.abs(cell.weights)
             if not self.size_is_fixed[k] and share < 1:
                 # A unit also makes its cell larger, which moves the average towards that cell.
-                influence[a] += cell.size * ((cell.effect - values[a]) / totals[a])
-            if differs:
-                usual[a] += share * (
+                influence[label] += cell.size * ((cell.effect - values[label]) / totals[label])
+            if bse_fixes_sizes:
+                influence_for_bse[label] += share * (
                     cell.influence if cell.usual_influence is None else cell.usual_influence
                 )
 
         def refit(left_out: int) -> np.ndarray:
             effects, sizes = (table[chosen, left_out] for table in self.without_each_cluster)
             with np.errstate(invalid="ignore"):  # 0 / 0 if the average has lost all its cells
-                return np.bincount(average, sizes * effects) / np.bincount(average, sizes)
+                sums = np.bincount(label_of_cell, sizes * effects)
+                return sums / np.bincount(label_of_cell, sizes)
 
         noise = self.comparisons.noise
         influence, weights = self._by_cluster(influence), weights[:, self.units].T
-        cov = sandwich(self._by_cluster(usual) if differs else influence)
-        if self.fewest < MANY_CLUSTERS:
+        cov = sandwich(self._by_cluster(influence_for_bse) if bse_fixes_sizes else influence)
+        if self.min_clusters < MANY_CLUSTERS:
             errors = jackknife(values, influence, weights, self.clusters, refit, noise)
         else:
-            large_sample = sandwich(influence) if differs else cov
-            errors = without_rounding_error(
-                large_sample, np.full(len(values), self.fewest - 1), noise / self.fewest**0.5
-            )
+            large_sample = sandwich(influence) if bse_fixes_sizes else cov
+            df = np.full(len(values), self.min_clusters - 1)
+            errors = without_rounding_error(large_sample, df, noise / self.min_clusters**0.5)
         nobs = int(np.count_nonzero(self.fit.rows))
         return Averages(labels, values, cov, errors, self.clusters, nobs, self.fit.n_terms)
 

@@ -1,5 +1,6 @@
 """Which rows an event study can use, and which of them may serve as controls."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from course_lib.core.groups import one_per_group
 from course_lib.core.sandwich import Clusters
 from course_lib.core.tolerances import rounding_error
 from course_lib.did.adjustments import regression
+from course_lib.did.calendar import as_text
 from course_lib.did.matchup import Matchup
 from course_lib.did.panel import Panel
 from course_lib.did.timing import closest_times
@@ -37,16 +39,17 @@ class Comparisons:
         self.noise = rounding_error(np.array([np.nanmin(panel.y), np.nanmax(panel.y)]))
         self.cluster = panel.unit if cluster is None else cluster
         self.cluster_of_unit = _read_clusters(panel, self.cluster)
+        self._period_names = as_text(panel.periods)
         self._last_matchup: tuple[tuple, Matchup] | None = None
 
-        lead = anticipation + (closest_times(panel.times) if anticipation else 0)
-        self.affected = panel.event_times >= -lead
+        head_start = anticipation + (closest_times(panel.times) if anticipation else 0)
+        self.affected = panel.event_times >= -head_start
         self.starts = (~self.affected).sum(axis=1)
         clustered = panel.observed & (self.cluster_of_unit >= 0)[:, None]
         # A unit that adopts just after the sample ends is no control while it is getting ready.
         self.available, late = clustered.copy(order="F"), panel.adoption > panel.times[-1]
         if anticipation:
-            self.available[late] &= panel.times < panel.adoption[late, None] - lead
+            self.available[late] &= panel.times < panel.adoption[late, None] - head_start
 
         has_rows = panel.add_up(self.available) > 0
         untreated = has_rows & ~self.affected
@@ -114,7 +117,8 @@ class Comparisons:
         if self._last_matchup is None or not all(
             map(np.array_equal, key, self._last_matchup[0], strict=True)
         ):
-            about = panel.traits(covariates_from), panel.covariates, panel.cohort_names[cohort]
+            names = panel.covariates, panel.cohort_names[cohort], self._period_names[period]
+            about = panel.traits(covariates_from), *names
             self._last_matchup = key, Matchup(treated * weights, controls * weights, *about)
         return self._last_matchup[1]
 
@@ -159,6 +163,8 @@ class Comparisons:
 
 def _read_clusters(panel: Panel, column: str) -> np.ndarray:
     """Number each unit's cluster from 0, with -1 where the data give none."""
+    if not isinstance(column, Hashable):
+        raise ValueError(f"cluster= takes the name of a column, not a {type(column).__name__}.")
     if column == panel.unit:
         return np.arange(len(panel.units))
     rows = select(panel.data, labels=[panel.unit, column]).columns

@@ -95,11 +95,11 @@ def event_study(
     adjust = (adjust or adjustments[0]) if panel.covariates else None
 
     # Each summary labels the cohorts x periods table. Cells with one label share one number.
-    adopts, treated = np.isfinite(panel.event_times), np.where(panel.treated, 0.0, np.nan)
+    adopts, cohort_number = np.isfinite(panel.event_times), np.arange(len(panel.cohorts))[:, None]
     labels = {
         "event_time": np.where(adopts & ~comparisons.is_base, panel.event_times, np.nan),
-        "cohort": treated + np.arange(len(panel.cohorts))[:, None],
-        "att": treated,
+        "cohort": np.where(panel.treated, cohort_number, np.nan),
+        "att": np.where(panel.treated, 0, np.nan),
     }
     if estimate_cells is None:
         findings = _regress(comparisons, labels, shown)
@@ -192,6 +192,8 @@ def _check_arguments(
             )
     if adjust is not None:
         require_choice("adjustment", adjust, ADJUSTMENTS)
+        if not panel.covariates:
+            raise ValueError("adjust= needs covariates. Give them as cl.Panel(..., covariates=).")
     needed = adjust or "regression"
     if panel.covariates and needed not in METHODS[method].adjustments:
         able = [name for name, other in METHODS.items() if needed in other.adjustments]

@@ -21,11 +21,8 @@ def imputation(comparisons: Comparisons) -> CellEffects:
     gaps = within.gaps - within.fitted(period_effects)
     on_periods = within.scores(period_effects) @ inverse  # each unit's influence on those effects
 
-    # A row can be predicted only if every choice of the undetermined effects predicts it alike.
-    any_choice = unknown @ np.random.default_rng(0).normal(size=unknown.shape[1])
-    is_determined = within.fitted(np.tile(any_choice, (len(panel.cohorts), 1))) ** 2 < NEGLIGIBLE
     has_level = untreated.any(axis=1)
-    rows = comparisons.rows & has_level[:, None] & is_determined
+    rows = comparisons.rows & has_level[:, None] & _can_be_predicted(within, unknown)
 
     cells, baselines = {}, within.interact(within.shares)
     for cohort, period in np.argwhere(comparisons.affected).tolist():
@@ -36,8 +33,15 @@ def imputation(comparisons: Comparisons) -> CellEffects:
             shares, units = size / size.sum(), panel.members[cohort]
             effect = shares @ gaps[:, period]
             # A prediction adds this period's effects, and takes away those in the unit's own level.
-            exposure = -shares[units] @ baselines[units]
-            exposure[period :: len(panel.periods)] += shares @ within.traits
-            influence = shares * (gaps[:, period] - effect) - on_periods @ exposure
+            gradient = -shares[units] @ baselines[units]
+            intercept_and_slopes = slice(period, None, len(panel.periods))
+            gradient[intercept_and_slopes] += shares @ within.traits
+            influence = shares * (gaps[:, period] - effect) - on_periods @ gradient
             cells[cohort, period] = Cell(effect, influence, weights, size)
     return CellEffects(cells, rows, from_base_period=False, sizes_are_fixed=False, n_terms=None)
+
+
+def _can_be_predicted(within: Within, unknown: np.ndarray) -> np.ndarray:
+    """Shift the `unknown` period effects at random. A prediction that moves is not identified."""
+    shift = unknown @ np.random.default_rng(0).normal(size=unknown.shape[1])
+    return within.fitted(np.tile(shift, (len(within.members), 1))) ** 2 < NEGLIGIBLE

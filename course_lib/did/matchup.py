@@ -26,6 +26,7 @@ class Matchup:
     covariates: np.ndarray
     names: list[str]
     cohort: str
+    period: str
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -115,6 +116,7 @@ class Matchup:
         names = np.array(["", *self.names])[self.in_model][1:]
         named = ", ".join(names if culprits is None else names[culprits[1:]])
         return ValueError(
-            f"Cohort {self.cohort} {problem.replace('{}', named)}. {remedy}, drop or coarsen a "
-            "covariate, or leave out the units that have no comparable controls."
+            f"Cohort {self.cohort} {problem.replace('{}', named)}, in period {self.period}. "
+            f"{remedy}, drop or coarsen a covariate, or leave out the units or periods that have "
+            "no comparable controls."
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from course_lib.core.checks import require_choice
+from course_lib.core.tolerances import rounding_error
 from course_lib.did.comparisons import Comparisons
 from course_lib.did.matchup import Matchup
 from course_lib.did.panel import Panel, require_panel
@@ -40,6 +41,7 @@ def balance(
         except ValueError:  # this table is how a reader finds out why
             table["reweighted"] = np.nan
         sd = np.sqrt(np.mean(variances, axis=0))
+        sd[sd <= [rounding_error(column) for column in x.T]] = np.nan  # a constant has no gap
         table["gap_before"] = (table["treated"] - table["controls"]) / sd
         table["gap_after"] = (table["treated"] - table["reweighted"]) / sd
         tables[matchup.cohort] = table

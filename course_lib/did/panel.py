@@ -159,16 +159,25 @@ class Panel:
         """A 1 and the standardised covariates for each unit, from this period or its first row."""
         traits = np.ones((len(self.units), 1 + len(self.covariates)), order="F")
         for k in range(len(self.covariates)):
-            if period is None:
-                x = self.x[np.arange(len(traits)), self.observed.argmax(axis=1), k]
-            else:
-                x = self.x[:, period, k]
+            x = self._first_values(k) if period is None else self.x[:, period, k]
             seen = x[~np.isnan(x)]
             varies = seen.std() > rounding_error(seen)
             traits[:, k + 1] = (
                 np.where(np.isnan(x), 0, x - seen.mean()) / seen.std() if varies else 0
             )
         return traits
+
+    def _first_values(self, k: int) -> np.ndarray:
+        x, first = self.x[:, :, k], self.observed.argmax(axis=1)
+        values = x[np.arange(len(x)), first]
+        # Set one unit's income in 2000 against another's in 2005, and growth passes for a trait.
+        if first.any() and (np.abs(x - values[:, None]) > rounding_error(values)).any():
+            raise ValueError(
+                f"{self.covariates[k]} changes over time, and units enter the panel in different "
+                "periods, so their first values cannot be compared. Give each unit its value from "
+                "one common period before treatment, or use method='callaway_santanna'."
+            )
+        return values
 
     def add_up(self, values: np.ndarray) -> np.ndarray:
         """Add up a units x periods table within each cohort."""

@@ -81,20 +81,22 @@ def iv(
         }
 
     def on_instruments(title: str, outcomes: list[str], terms: np.ndarray) -> Estimate:
-        names = [f"{y} ~ {z}" if outcomes[1:] else z for y in outcomes for z in design.instruments]
+        several = len(outcomes) > 1
+        names = [f"{y} ~ {z}" if several else z for y in outcomes for z in design.instruments]
         found = describe(pd.Series(first.coef[instruments].T.ravel()), of_first, terms)
         found["params"].index = names
         return Estimate(title=f"{title}: {', '.join(outcomes)} on the instruments", **found)
 
     params = pd.Series(second.coef, [*design.endogenous, *design.controls])
     by_outcome = np.arange(len(of_first.cov)).reshape(-1, len(design.instruments))
+    first_stage_terms, reduced_form_terms = by_outcome[:-1].ravel(), by_outcome[-1]
     instrumented = ", ".join(design.endogenous)
     return IVEstimate(
         title=f"{method.upper()}: {design.outcome}, with {instrumented} instrumented",
         **describe(params, of_second, np.argsort(params.index != "Intercept", stable=True)),
         diagnostics=tests | ({"kappa": stages.kappa} if method == "liml" else {}),
         endogenous=design.endogenous,
-        first_stage=on_instruments("First stage", design.endogenous, by_outcome[:-1].ravel()),
-        reduced_form=on_instruments("Reduced form", [design.outcome], by_outcome[-1]),
+        first_stage=on_instruments("First stage", design.endogenous, first_stage_terms),
+        reduced_form=on_instruments("Reduced form", [design.outcome], reduced_form_terms),
         _form=reduced_form,
     )

@@ -1,4 +1,5 @@
 import docx
+import pandas as pd
 import pyfixest as pf
 import pytest
 import statsmodels.formula.api as smf
@@ -67,3 +68,12 @@ def test_refusals_name_the_cause():
         cl.table([fit])
     with pytest.raises(TypeError, match="not DataFrame"):
         cl.table({"a": fit.tidy()})
+
+
+def test_small_figures_keep_their_digits_and_dates_have_no_clock():
+    castle = cl.load("castle")
+    dates = {c: pd.to_datetime(castle[c], format="%Y") for c in ["year", "effyear"]}
+    small = castle.assign(**dates, y=castle["l_homicide"] / 1000)
+    fit = cl.event_study(cl.Panel(small, "y", "sid", "year", cohort="effyear")).by_cohort
+    entry = cl.table({"a": fit}).df.loc[("terms", "2006-01-01"), "a"]
+    assert float(entry.split("(")[1].rstrip(")")) == pytest.approx(fit.bse.iloc[1], rel=0.05)

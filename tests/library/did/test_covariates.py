@@ -171,3 +171,47 @@ def test_balance_still_shows_a_separated_cohort():
     assert row["gap_before"] > 5 and np.isnan(row["gap_after"])
     scores = cl.propensity_scores(panel, control="never_treated").query("cohort == '4'")
     assert_allclose(scores.score, scores.treated, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["imputation", "etwfe"])
+def test_a_growing_covariate_is_not_read_in_different_years_for_different_units(method):
+    data = simulate(noise=0).assign(income=lambda rows: rows.x + rows.year)
+    assert_allclose(study(data, method, covariates="income").att.params, 1)
+    late = data.query("cohort != 4 or year > 1")
+    assert_allclose(study(late, method).att.params, 1)
+    assert_allclose(study(late, covariates="income").att.params, 1)
+    with pytest.raises(ValueError, match="income changes over time.*different periods"):
+        study(late, method, covariates="income")
+
+
+def test_a_refusal_names_the_period_that_lacks_controls():
+    thin = simulate().query("year < 5 or cohort < 5 or unit < 2")
+    extra = {"unit": -1, "year": [2, 3, 4, 5], "cohort": np.inf, "x": 0.0, "y": 0.0}
+    with pytest.raises(ValueError, match="too few for a model of x, w, in period 5"):
+        study(pd.concat([thin, pd.DataFrame(extra).assign(w=1.0)]), covariates=["x", "w"])
+
+
+def test_a_constant_is_not_out_of_balance():
+    data = simulate().assign(k=0.1)
+    panel = cl.Panel(data, "y", "unit", "year", "cohort", covariates="k", weights="w")
+    assert cl.balance(panel)[["gap_before", "gap_after"]].isna().all(axis=None)
+
+
+def test_options_that_cannot_apply_are_refused():
+    data = simulate()
+    with pytest.raises(ValueError, match="adjust= needs covariates"):
+        study(data, adjust="ipw", covariates=())
+    with pytest.raises(ValueError, match="name of a column"):
+        study(data, cluster=data.unit)
+
+
+def test_units_that_only_add_to_a_cells_size_count_in_the_standard_error():
+    data = simulate(n=60, keep=0.5)
+    data["y"] += np.where(data.year >= data.cohort, 10 * (data.cohort == 4), 0)
+
+    def att(unit=None, step=0.0):
+        weighted = data.assign(w=1 + step * (data.unit == unit))
+        return study(weighted, covariates=(), weights="w").att
+
+    influence = [(att(u, 1e-6).params - att(u, -1e-6).params) / 2e-6 for u in data.unit.unique()]
+    assert_allclose(att().bse, np.linalg.norm(influence), rtol=1e-6)
