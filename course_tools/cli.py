@@ -51,7 +51,15 @@ def run_grade(args: argparse.Namespace) -> None:
     from course_tools.grading.grade import Options, grade
 
     options = Options(
-        args.roster, args.jobs, args.unconfined, args.time_limit, args.due, args.late_penalty
+        roster=args.roster,
+        jobs=args.jobs,
+        unconfined=args.unconfined,
+        seconds=args.time_limit,
+        due=args.due,
+        late_percent=args.late_penalty,
+        as_of=args.as_of,
+        accept_changes=args.accept_changes,
+        rerun=args.rerun,
     )
     grade(folder, args.assignment, args.submissions, options)
 
@@ -64,8 +72,16 @@ def run_mark(args: argparse.Namespace) -> None:
 
 def run_export(args: argparse.Namespace) -> None:
     from course_tools.grading.export import export
+    from course_tools.grading.reports.upload import Filling
 
-    export(grading_folder(args), args.assignment, args.lms, args.column)
+    how = Filling(args.column, args.out_of, args.overwrite)
+    export(grading_folder(args), args.assignment, args.lms, how)
+
+
+def run_forget(args: argparse.Namespace) -> None:
+    from course_tools.grading.forget import forget
+
+    forget(grading_folder(args), args.assignment, args.students)
 
 
 def positive(text: str) -> int:
@@ -116,12 +132,15 @@ def make_parser() -> argparse.ArgumentParser:
     grade = command("grade", run_grade, "grade a folder or zip of notebooks")
     grade("assignment", help="for example 01_grouped_regression")
     grade("submissions", type=Path, help="a folder, a zip, or a download from an LMS")
-    grade("--roster", type=Path, metavar="FILE", help="the class, as CSV, to find who is missing")
+    grade("--roster", type=Path, metavar="FILE", help="the class, as CSV or .xlsx")
     grade("--jobs", type=positive, metavar="N", help="notebooks at a time (default: one a core)")
     grade("--due", type=deadline, metavar="TIME", help="flag work after, say, '2027-01-31 17:00'")
     grade("--late-penalty", type=percentage, metavar="PERCENT", help="of the score, per day begun")
     grade("--time-limit", type=positive, metavar="SECONDS", help="for each cell and each test")
     grade("--unconfined", action="store_true", help="let students' code use your files and network")
+    grade("--as-of", metavar="VERSION", help="graded, current, a notebook or a git revision")
+    grade("--accept-changes", action="store_true", help="let a changed assignment lower grades")
+    grade("--rerun", action="store_true", help="run every notebook, changed or not")
 
     mark = command("mark", run_mark, "mark written answers in formgrader")
     mark("--port", type=positive)
@@ -131,8 +150,14 @@ def make_parser() -> argparse.ArgumentParser:
     export("assignment", nargs="?", help="the one to fill in and zip (default: all)")
     export("--lms", type=Path, metavar="FILE", help="Canvas's or Moodle's file, to fill in")
     export("--column", metavar="HEADING", help="the column of that file that takes the grades")
+    export("--out-of", type=positive, metavar="POINTS", help="that column's maximum, if unclear")
+    export("--overwrite", action="store_true", help="replace grades that were entered in the LMS")
 
-    for add in (grade, mark, export):
+    forget = command("forget", run_forget, "take work out of the grades, keeping a copy")
+    forget("assignment")
+    forget("students", nargs="*", help="their ids in grades.csv (default: the whole assignment)")
+
+    for add in (grade, mark, export, forget):
         add("--out", type=Path, metavar="DIR", help="the grading folder (default: grading/)")
         add("--course", type=Path, metavar="PATH", help="the instructor's copy (default: here)")
     return parser

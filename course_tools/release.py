@@ -3,12 +3,27 @@
 import copy
 import re
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 
 from course_tools.errors import CourseError
+from course_tools.grading.notebook.images import is_linked
+
+
+class DropUnusedImages(preprocessors.NbGraderPreprocessor):
+    """nbgrader removes a rubric's or a model answer's text, but not what was pasted into it."""
+
+    def preprocess_cell(
+        self, cell: NotebookNode, resources: Any, index: int
+    ) -> tuple[NotebookNode, Any]:
+        for name in list(cell.get("attachments", {})):
+            if not is_linked(name, cell.source):
+                del cell.attachments[name]
+        return cell, resources
+
 
 # The steps of `nbgrader generate_assignment` that need neither a gradebook nor a header file.
 STEPS = [
@@ -19,6 +34,7 @@ STEPS = [
     preprocessors.ClearHiddenTests,
     preprocessors.ClearMarkScheme,
     preprocessors.ComputeChecksums,
+    DropUnusedImages,
 ]
 # nbgrader removes exactly spelt regions, so anything like a marker that survives is a leak.
 MARKER = re.compile(

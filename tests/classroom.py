@@ -26,6 +26,7 @@ RIGHT = {
 }
 WRONG = {"mean": "def mean(x):\n    return -1.0", "double": "def double(x):\n    return 0"}
 WRONG |= {"best": "best = 'a'"}
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 FULL = "7"  # mean 3, double 3 and best 1; the written answer adds 4
 
 needs_confinement = pytest.mark.skipif(
@@ -70,7 +71,7 @@ def instructor_cells():
             "def double(x):\n",
             "return 2 * x",
             "assert np.isclose(double(2), 4), 'Not twice as much.'",
-            f"assert double({SECRET}) == 2 * {SECRET}, 'Wrong on a large number.'\nnp.float64(0)",
+            f"assert double({SECRET}) == 2 * {SECRET}, 'Wrong on a large number.'",
             (1, 2),
         ),
         *question(
@@ -78,7 +79,7 @@ def instructor_cells():
             "",
             "best = 'b'",
             "assert best in 'abc', 'Give a letter.'",
-            "assert best == 'b', 'Think about the counts.'\nFalse",
+            "assert best == 'b', 'Think about the counts.'",
             (0, 1),
         ),
         labelled(new_markdown_cell, "explain-prompt", "## Explain why"),

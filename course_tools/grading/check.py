@@ -8,8 +8,10 @@ from pathlib import Path
 
 from course_tools import layout
 from course_tools.errors import CourseError
+from course_tools.grading.execution.doubts import doubts
 from course_tools.grading.execution.runner import Outcome, run_cells
 from course_tools.grading.notebook.assignment import Assignment, Cell
+from course_tools.grading.notebook.helpers import imported_helpers
 from course_tools.grading.notebook.rebuild import is_blank, rebuild
 from course_tools.grading.notebook.saved import SavedCell, Unreadable, read_cells
 from course_tools.grading.sandbox import confine
@@ -32,27 +34,37 @@ def check(path: Path) -> bool:
     for note in rebuilt.notes:
         print(f"Note. {note.text}")
     cells = [cell for cell in rebuilt.cells if not cell.hidden]
+    beside = {file.name: file.read_bytes() for file in path.parent.glob("*.py") if file.is_file()}
+    helpers = imported_helpers((cell.source for cell in cells), beside)
     # Confined code starts with empty caches, and would compile every model again on each check.
     confined = not confine.obstacle() and not assignment.samples
     with Launcher(assignment.imports, Limits(assignment.seconds), confined=confined) as launcher:
-        results = list(zip(cells, run_cells(launcher, assignment, cells), strict=True))
+        outcomes = run_cells(launcher, assignment, cells, helpers)
+    results = list(zip(cells, outcomes, strict=True))
+    for note in doubts(rebuilt, results):
+        print(f"Note. {note.text}")
+    if helpers:
+        print(f"Note. Hand in {', '.join(helpers)} with your notebook.")
     show(results, hidden=sum(cell.points for cell in rebuilt.cells if cell.hidden))
     return not any(outcome.error for cell, outcome in results if cell.kind == "test")
 
 
 def find_assignment(path: Path, saved: list[SavedCell]) -> Assignment:
-    """Use the untouched exercise if there is one nearby, and otherwise the notebook's own tests."""
+    """Use the course's exercise if there is one nearby, and otherwise the notebook's own tests."""
     best, most = None, 0.5
     for start in (path.parent, Path.cwd()):
         with suppress(CourseError):
-            for exercise in sorted(layout.find_course(start).glob("exercises/*/*.ipynb")):
-                with suppress(Unreadable):
+            course = layout.find_course(start)
+            for folder in sorted(course.glob("exercises/*/")):
+                exercise = layout.exercise_path(course, folder.name)
+                with suppress(Unreadable, OSError):
                     cells = read_cells(exercise.read_bytes())
                     if not exercise.samefile(path) and (share := overlap(cells, saved)) > most:
                         best, most = cells, share
-    if best is None:
-        latest = {cell.grade_id: cell for cell in saved if cell.grade_id}
-        best = [as_handed_out(cell) for cell in latest.values()]
+    # Even the exercise may have been worked in, so leave out the code that was added to it.
+    handed_out = [cell for cell in best or saved if cell.grade_id or not cell.is_code]
+    latest = {cell.grade_id or position: cell for position, cell in enumerate(handed_out)}
+    best = [as_handed_out(cell) for cell in latest.values()]
     assignment = Assignment(best, best)
     if not assignment.of_kind("test"):
         raise Unreadable(
@@ -96,7 +108,7 @@ def show(results: list[tuple[Cell, Outcome]], hidden: float) -> None:
 
 
 def tally(tests: list[tuple[Cell, Outcome]]) -> str:
-    earned = sum(cell.points for cell, outcome in tests if not outcome.error)
+    earned = sum(outcome.earned(cell) for cell, outcome in tests)
     return f"{earned:g}/{sum(cell.points for cell, _ in tests):g}"
 
 

@@ -1,7 +1,9 @@
 """`course export`: final grades across assignments, zips of feedback, and a file for the LMS."""
 
+import sys
 import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from course_tools.errors import CourseError
@@ -10,18 +12,19 @@ from course_tools.grading.intake.sheets import as_cell, read_sheet, to_csv
 from course_tools.grading.reports import pages
 from course_tools.grading.reports.publish import publish
 from course_tools.grading.reports.results import Result, Results
-from course_tools.grading.reports.upload import fill_in
+from course_tools.grading.reports.upload import Filling, fill_in
+from course_tools.grading.store import versions
 from course_tools.grading.store.folder import Folder
 from course_tools.grading.store.gradebook import open_gradebook
 
 
-def export(folder: Folder, only: str | None, lms_file: Path | None, column: str | None) -> None:
+def export(folder: Folder, only: str | None, lms_file: Path | None, how: Filling) -> None:
     folder.require_grades()
     names = folder.assignments()
-    if only and only not in names:
-        raise CourseError(f"{only!r} has not been graded. Choose from: {', '.join(names)}.")
-    if column and not lms_file:
-        raise CourseError("--column names a column of the file that --lms gives. Pass both.")
+    if only:
+        folder.require_graded(only)
+    if how != Filling() and not lms_file:
+        raise CourseError("--column, --out-of and --overwrite apply to a file. Pass --lms too.")
     sheet = read_sheet(lms_file) if lms_file else None
     target = folder.root / "export"
     with folder.locked(), open_gradebook(folder.root) as book:
@@ -29,11 +32,13 @@ def export(folder: Folder, only: str | None, lms_file: Path | None, column: str 
             raise CourseError(f"Grading {unfinished[0]} was interrupted. Run it again first.")
         everything = publish(folder, book)
         chosen = [everything[only]] if only else list(everything.values())
+        for results in everything.values():
+            warn_of_edits(results)
         if sheet and lms_file:
             upload = target / f"{'moodle' if sheet.is_moodle else 'canvas'}_upload.csv"
             if upload == lms_file.resolve():
                 raise CourseError(f"{upload} would be overwritten. Give the LMS's own export.")
-            write(upload, fill_in(sheet, chosen, column))
+            write(upload, fill_in(sheet, chosen, how))
             print(f"For the LMS:  {upload}")
         write(target / "final_grades.csv", final_grades(everything))
         print(f"Final grades: {target / 'final_grades.csv'}")
@@ -45,6 +50,20 @@ def export(folder: Folder, only: str | None, lms_file: Path | None, column: str 
             doubtful = results.statuses["needs_review"] + results.statuses["unreadable"]
             if unmarked or doubtful:
                 print(f"  {unmarked} left blank until marked; {doubtful} to look at in grades.csv")
+
+
+def warn_of_edits(results: Results) -> None:
+    if results.settings.is_pinned:
+        return
+    with suppress(CourseError):  # the grades can be exported without their assignment
+        now = versions.load_assignment(results.folder.course, results.name)
+        changes = versions.changed_points(results.points, now.points)
+        if changes := changes + versions.edited_tests(results.book, results.name, now):
+            print(
+                f"Warning: {results.name} has changed since it was graded: {'; '.join(changes)}. "
+                "These are the grades from before. To update them, run `course grade` again.",
+                file=sys.stderr,
+            )
 
 
 def final_grades(table: dict[str, Results]) -> str:

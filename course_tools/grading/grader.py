@@ -1,40 +1,38 @@
 """Run the notebooks in submitted/ whose scores are out of date, and store what they earn."""
 
 import hashlib
-import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from nbgrader import api
-from nbgrader.utils import parse_utc
 from tqdm import tqdm
 
-from course_tools import layout
+from course_tools.errors import CourseError
 from course_tools.files import write
+from course_tools.grading.execution.doubts import doubts
 from course_tools.grading.execution.runner import Outcome, run_cells
-from course_tools.grading.notebook.assignment import Assignment, Cell
-from course_tools.grading.notebook.rebuild import Note, Rebuilt, rebuild
+from course_tools.grading.intake.times import parse_time
+from course_tools.grading.notebook.assignment import Cell
+from course_tools.grading.notebook.rebuild import Rebuilt, rebuild
 from course_tools.grading.notebook.saved import Unreadable, read_cells
-from course_tools.grading.sandbox import confine
 from course_tools.grading.sandbox.limits import Limits
 from course_tools.grading.sandbox.processes import Launcher
-from course_tools.grading.store import gradebook
+from course_tools.grading.store import gradebook, versions
 from course_tools.grading.store.autograded import graded_notebook
-from course_tools.grading.store.folder import Folder
-from course_tools.release import student_version
-
-# The capstone draws each student's data from this answer, so no two may give the same one.
-DECLARED_ID = Cell("test", "print(student_id, end='')")
+from course_tools.grading.store.folder import Folder, Record
+from course_tools.grading.store.versions import Version
 
 
-def load_assignment(course: Path, name: str) -> Assignment:
-    path = layout.solution_path(course, name)
-    released = json.dumps(student_version(path)).encode()
-    return Assignment(read_cells(path.read_bytes()), read_cells(released))
+class Graded(NamedTuple):
+    student: str
+    rebuilt: Rebuilt
+    outcomes: list[Outcome]
 
 
 def default_jobs() -> int:
@@ -51,21 +49,39 @@ class Grader:
     """Only the thread that made it touches the gradebook."""
 
     def __init__(
-        self, folder: Folder, book: api.Gradebook, name: str, assignment: Assignment
+        self,
+        folder: Folder,
+        book: api.Gradebook,
+        name: str,
+        version: Version,
+        *,
+        accept: bool = False,
     ) -> None:
-        self.folder, self.book, self.name, self.assignment = folder, book, name, assignment
+        """`accept` lets a change to the assignment, or to the software, alter recorded grades."""
+        self.folder, self.book, self.name, self.accept = folder, book, name, accept
+        self.assignment = assignment = version.assignment
         self.settings = folder.settings(name)
+        if gradebook.works(book, name):
+            self.announce_changes()
         gradebook.register(book, name, assignment)
         graded = [cell for cell in assignment.cells if cell.is_graded]
         self.settings.tests = {cell.id: cell.points for cell in graded if cell.kind == "test"}
         self.settings.by_hand = {cell.id: cell.points for cell in graded if cell.kind != "test"}
-        ours = [(c.id, c.source, c.points) for c in assignment.cells if c.id or c.kind == "given"]
-        self.version = hashlib.sha256(repr(ours).encode())
-        # Tests lean on the library and its data, and on the helpers that compare results.
-        library, tools = confine.PACKAGES
-        used = [*library.rglob("*.py"), *library.glob("data/*.csv"), tools / "expect.py"]
-        for path in sorted(used):
-            self.version.update(path.read_bytes())
+        self.settings.is_pinned, self.settings.title = version.is_pinned, assignment.title
+        write(folder.solution(name), version.source)
+        self.save_settings(finished=False)
+        self.version = hashlib.sha256(versions.digest_of_grading(assignment))
+
+    def announce_changes(self) -> None:
+        changes = versions.changed_points(self.settings.points, self.assignment.points)
+        if changes and self.settings.points and not self.accept:
+            raise CourseError(
+                f"{self.name} has changed since it was graded: {'; '.join(changes)}. The grades "
+                "are as they were. Pass --as-of graded to go on with the questions that the class "
+                "had, or --accept-changes to regrade on these, with your marks scaled to fit."
+            )
+        if changes := changes + versions.edited_tests(self.book, self.name, self.assignment):
+            print(f"Since the last run, {'; '.join(changes)}.")
 
     @property
     def limits(self) -> Limits:
@@ -82,8 +98,9 @@ class Grader:
             digest.update(path.read_bytes())
         return digest.hexdigest()
 
-    def files(self, student: str) -> tuple[Path, Path]:
-        return self.folder.submitted(student, self.name), self.folder.timestamp(student, self.name)
+    def files(self, student: str) -> list[Path]:
+        folder, whose = self.folder, (student, self.name)
+        return [folder.submitted(*whose), folder.timestamp(*whose), *folder.helpers(*whose)]
 
     def stale(self) -> set[str]:
         scored = gradebook.works(self.book, self.name)
@@ -95,8 +112,15 @@ class Grader:
                 record.fingerprint == self.fingerprint(*self.files(record.student))
                 and self.folder.autograded(record.student, self.name).exists()
                 and record.student in scored
+                and not (self.accept and record.held_score is not None)
             )
         }
+
+    def forget_runs(self) -> list[str]:
+        """Return everyone who has a notebook, and arrange to try the solution again too."""
+        self.settings.solution_fingerprint = ""
+        students = [record.student for record in self.folder.records(self.name)]
+        return [each for each in students if self.folder.submitted(each, self.name).exists()]
 
     def catch_up(self, jobs: int | None = None, also: Sequence[str] = ()) -> int:
         """Run every notebook whose scores are out of date, and return how many there were."""
@@ -129,7 +153,7 @@ class Grader:
         self.settings.solution_fails = list(failures)
         self.settings.solution_fingerprint = self.fingerprint()
 
-    def run(self, launcher: Launcher, student: str) -> tuple[str, Rebuilt, list[Outcome]] | None:
+    def run(self, launcher: Launcher, student: str) -> Graded | None:
         try:
             data = self.folder.submitted(student, self.name).read_bytes()
             rebuilt = rebuild(self.assignment, read_cells(data))
@@ -138,23 +162,42 @@ class Grader:
             record.problem = f"The file {cause}."
             self.folder.save_record(record, self.name)
             return None
-        extra = [DECLARED_ID] if "student_id" in self.assignment.answer_of else []
-        return student, rebuilt, run_cells(launcher, self.assignment, rebuilt.cells + extra)
+        rebuilt.helpers = {p.name: p.read_bytes() for p in self.folder.helpers(student, self.name)}
+        # Each student's own data are drawn from their identity, so no two may declare the same one.
+        identity = self.assignment.identity
+        extra = [Cell("test", f"print({identity}, end='')")] if identity else []
+        outcomes = run_cells(launcher, self.assignment, rebuilt.cells + extra, rebuilt.helpers)
+        return Graded(student, rebuilt, outcomes)
 
     def save(self, student: str, rebuilt: Rebuilt, outcomes: list[Outcome]) -> None:
         """Store one run. The fingerprint goes first and returns last, so a kill only repeats it."""
         record = self.folder.record(student, self.name)
-        record.fingerprint = ""
-        self.folder.save_record(record, self.name)
         ran = list(zip(rebuilt.cells, outcomes, strict=False))
-        timestamp = self.folder.timestamp(student, self.name)
-        time = parse_utc(timestamp.read_text().strip()) if timestamp.exists() else None
-        resubmitted = record.work not in ("", rebuilt.digest)
+        # The same file reads differently against an edited assignment, so compare its bytes too.
+        file = self.folder.file_digest(student, self.name)
+        is_same_work = record.work == rebuilt.digest or record.file == file
+        score = sum(outcome.earned(cell) for cell, outcome in ran if cell.kind == "test")
+        time = self.read_time(record)
+        if (
+            is_same_work
+            and record.fingerprint
+            and not self.accept
+            and self.is_lower(student, score)
+        ):
+            self.book.find_submission(self.name, student).timestamp = time
+            self.book.db.commit()
+            record.held_score, record.fingerprint = score, self.fingerprint(*self.files(student))
+            self.folder.save_record(record, self.name)
+            return
+        record.fingerprint, record.held_score = "", None
+        self.folder.save_record(record, self.name)
+        resubmitted = bool(record.work) and not is_same_work
         gradebook.save_scores(self.book, self.name, student, ran, time, resubmitted=resubmitted)
         write(self.folder.autograded(student, self.name), graded_notebook(ran))
         self.folder.feedback(student, self.name).unlink(missing_ok=True)  # `publish` writes it
 
-        record.work, record.notes = rebuilt.digest, rebuilt.notes + stop_notes(ran)
+        record.work, record.notes = rebuilt.digest, rebuilt.notes + doubts(rebuilt, ran)
+        record.file = file
         record.errors = {
             cell.id: outcome.error.partition("\n")[0]
             for cell, outcome in ran
@@ -165,11 +208,14 @@ class Grader:
         record.fingerprint = self.fingerprint(*self.files(student))
         self.folder.save_record(record, self.name)
 
+    def is_lower(self, student: str, score: float) -> bool:
+        has_run = self.folder.autograded(student, self.name).exists()
+        return has_run and round(score - gradebook.auto_score(self.book, self.name, student), 6) < 0
 
-def stop_notes(ran: list[tuple[Cell, Outcome]]) -> list[Note]:
-    stops: dict[tuple[str, bool], None] = {}
-    for cell, outcome in ran:
-        if outcome.stopped:
-            where = cell.question or "A cell that you added"
-            stops[f"{where}: {outcome.error}", cell.kind != "scratch"] = None
-    return [Note(text, review) for text, review in stops]
+    def read_time(self, record: Record) -> datetime | None:
+        path = self.folder.timestamp(record.student, self.name)
+        text = path.read_text(errors="replace").strip() if path.exists() else ""
+        time = parse_time(text)
+        if text:
+            record.bad_time = "" if time else text[:100]
+        return time

@@ -9,12 +9,12 @@ from nbconvert.exporters import Exporter
 from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
-from traitlets import Bool
+from traitlets import Bool, Unicode
 from traitlets.config import Config
 
 from course_tools import layout
 from course_tools.errors import CourseError
-from course_tools.grading.grader import Grader, load_assignment
+from course_tools.grading.grader import Grader
 from course_tools.grading.notebook.saved import read_cells
 from course_tools.grading.reports import pages
 from course_tools.grading.reports.publish import publish
@@ -23,6 +23,7 @@ from course_tools.grading.sandbox import confine
 from course_tools.grading.store.autograded import inert
 from course_tools.grading.store.folder import Folder
 from course_tools.grading.store.gradebook import open_gradebook
+from course_tools.grading.store.versions import choose_version
 from course_tools.release import student_version
 
 Resources = dict[str, Any]
@@ -30,12 +31,15 @@ Resources = dict[str, Any]
 
 def configure(c: Config, course: str | Path, out: str | Path) -> None:
     course, out = Path(course).resolve(), Path(out).resolve()
+    if Path("gradebook.db").exists() and Path("records").is_dir():
+        out = Path.cwd()  # a grading folder that was copied or moved still names the original
     c.CourseDirectory.root = str(out)
     c.CourseDirectory.source_directory = str(course / "solutions")
     # Releases go to release/ in the grading folder. Only `course refresh` writes exercises/.
     stock = GenerateAssignment.preprocessors.default()
     steps = [f"{step.__module__}.{step.__name__}" for step in stock]
-    c.GenerateAssignment.preprocessors = [f"{__name__}.RefuseLeaks", *steps]
+    last = "course_tools.release.DropUnusedImages"
+    c.GenerateAssignment.preprocessors = [f"{__name__}.RefuseLeaks", *steps, last]
     # All is done in the first of nbgrader's two passes, so raw work never reaches autograded/.
     c.Autograde.sanitize_preprocessors = [f"{__name__}.GradeSubmission"]
     c.Autograde.autograde_preprocessors = []
@@ -66,7 +70,7 @@ class GradeSubmission(Step):
         student, name = resources["nbgrader"]["student"], resources["nbgrader"]["assignment"]
         with folder.locked(), open_gradebook(folder.root) as book:
             folder.write_config()
-            grader = Grader(folder, book, name, load_assignment(folder.course, name))
+            grader = Grader(folder, book, name, choose_version(folder, name))
             if grader.settings.confined:
                 confine.require_confinement([folder.course / "solutions", folder.root])
             grader.catch_up(also=[student])
@@ -77,8 +81,7 @@ class GradeSubmission(Step):
 
 
 class FeedbackExporter(Exporter):
-    def _file_extension_default(self) -> str:
-        return ".html"
+    file_extension = Unicode(".html")  # type: ignore[assignment]
 
     def from_notebook_node(  # type: ignore[override]
         self, nb: NotebookNode, resources: Any = None, **_: Any
@@ -98,8 +101,9 @@ class ShowRubrics(Step):
         if "submission_id" not in resources:
             return nb, resources
         folder, name = folder_of(self.config), resources["assignment_id"]
-        solution = read_cells(layout.solution_path(folder.course, name).read_bytes())
-        ours = {cell.grade_id: cell.source for cell in solution}
+        path = folder.solution(name)  # which a version 1 folder lacks until it is graded again
+        path = path if path.exists() else layout.solution_path(folder.course, name)
+        ours = {cell.grade_id: cell.source for cell in read_cells(path.read_bytes())}
         record = folder.record(resources["student"], name)
         notes = [record.problem, *(note.text for note in record.file_notes + record.notes)]
         cells = [aside("Grader's note", inert(note)) for note in notes if note]

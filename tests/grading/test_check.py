@@ -2,9 +2,9 @@
 
 import shutil
 
-from classroom import WRONG
+from classroom import NAME, RIGHT, WRONG
 
-from course_tools import cli
+from course_tools import cli, layout
 
 
 def check(room, work, capsys):
@@ -27,7 +27,7 @@ def test_a_working_copy_repairs_as_the_grader_will(room, capsys, monkeypatch):
     shutil.rmtree(room.course / "solutions")
     monkeypatch.chdir(room.course)
     status, printed = check(room, room.work().delete("setup").strip(ids=True), capsys)
-    assert status == 0 and "2/2 points" in printed and "Deleted, and put back: setup" in printed
+    assert status == 0 and "2/2 points" in printed and "so supplied: setup" in printed
 
 
 def test_bad_input(room, capsys, monkeypatch):
@@ -35,3 +35,21 @@ def test_bad_input(room, capsys, monkeypatch):
     assert cli.main(["check", "01_mean.ipynb"]) == 1
     assert "01_means.ipynb" in capsys.readouterr().err
     assert check(room, b"", capsys)[1].endswith("is empty.\n")
+
+
+def test_a_copy_beside_the_exercise_is_not_taken_for_it(room, capsys, monkeypatch):
+    monkeypatch.chdir(room.course)
+    exercise = layout.exercise_path(room.course, NAME)
+    relies = {"double": "def double(x): return TWO * x"}
+    copy = exercise.with_stem(f"{NAME}-Copy1")
+    copy.write_bytes(bytes(room.work(**relies).add("TWO = 2", "setup")))
+    exercise.write_bytes(bytes(room.work(**relies)))
+    assert [cli.main(["check", str(path)]) for path in (exercise, copy)] == [1, 0]
+    exercise.write_bytes(bytes(room.work().add("np = None", "setup")))
+    assert [cli.main(["check", str(path)]) for path in (exercise, copy)] == [1, 0]
+
+
+def test_a_helper_beside_the_notebook(room, capsys):
+    (room.root / "mine.py").write_text(RIGHT["double"])
+    status, printed = check(room, room.work(double="from mine import double"), capsys)
+    assert status == 0 and "Hand in mine.py" in printed

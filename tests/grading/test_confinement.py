@@ -130,6 +130,55 @@ def test_other_processes_are_out_of_reach(launcher):
         assert process.poll() is None
 
 
+MASKS = {
+    "Linux 6.2 to 6.11": "confine.landlock_version = lambda: 3",
+    "RHEL 9": "real = confine.new_ruleset\n"
+    "confine.new_ruleset = lambda scopes: real(1 << 30 if scopes else 0)  # which is refused",
+}
+SIGNAL_ATTEMPTS = """
+here, _ = socket.socketpair()
+for attempt in [
+    lambda: os.kill(other, 15),
+    lambda: fcntl.fcntl(here, fcntl.F_SETOWN, other),
+    lambda: fcntl.fcntl(here, 15, struct.pack("ii", 1, other)),
+    lambda: fcntl.ioctl(here, 0x8901, struct.pack("i", other)),
+    lambda: fcntl.ioctl(here, 0x8902, struct.pack("i", other)),
+    lambda: open(private),
+]:
+    try:
+        attempt()
+    except PermissionError:
+        print("denied")
+"""
+
+
+@pytest.mark.parametrize("kernel", MASKS)
+def test_other_processes_are_out_of_reach_where_landlock_cannot_scope_signals(kernel, tmp_path):
+    (tmp_path / "private").touch()
+    (tmp_path / "scratch").mkdir()
+    with bystander() as process:
+        program = [
+            "import fcntl, os, pathlib, socket, struct",
+            "from course_tools.grading.sandbox import confine, limits",
+            MASKS[kernel],
+            f"other, private = {process.pid}, '{tmp_path}/private'",
+            f"scratch = pathlib.Path('{tmp_path}/scratch')",
+            "confine.confine(scratch, confine.readable_paths(), limits.Limits())",
+            SIGNAL_ATTEMPTS,
+        ]
+        done = subprocess.run([sys.executable, "-c", "\n".join(program)], capture_output=True)
+        assert done.stdout.split() == [b"denied"] * 6, done.stderr
+        assert process.poll() is None
+
+
+def test_other_programs_shared_files_are_not_readable(tmp_path, monkeypatch):
+    exchange, fonts = tmp_path / "share" / "nbgrader" / "exchange", tmp_path / "share" / "fonts"
+    exchange.mkdir(parents=True)
+    fonts.mkdir()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    assert [path for path in confine.readable_paths() if path.is_relative_to(tmp_path)] == [fonts]
+
+
 def test_none_of_the_instructors_variables(launcher):
     (outcome,) = run(launcher, "print(dict(os.environ), open('/proc/self/environ').read())")
     assert "PATH" in outcome.output and "private" not in outcome.output

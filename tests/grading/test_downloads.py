@@ -7,11 +7,11 @@ import pytest
 from classroom import NAME, RIGHT, WRONG, instructor_cells, question
 
 from course_tools.errors import CourseError
-from course_tools.grading.grader import load_assignment
 from course_tools.grading.intake import downloads, lms
 from course_tools.grading.intake.filing import take_in
 from course_tools.grading.intake.sheets import read_sheet
 from course_tools.grading.store.folder import Folder
+from course_tools.grading.store.versions import load_assignment
 
 CLUTTER = ["__MACOSX/._x.ipynb", ".DS_Store", "index.html", "x/.ipynb_checkpoints/x.ipynb"]
 BOARD = "Problem_Set 1_j_doe_attempt_2027-01-"

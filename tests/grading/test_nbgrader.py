@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import sample_class
-from classroom import FULL, NAME, SECRET, WRONG, needs_confinement, read_csv
+from classroom import FULL, NAME, PNG, SECRET, WRONG, instructor_cells, needs_confinement, read_csv
 from nbformat.v4 import new_markdown_cell
 from nbgrader.api import Gradebook
 
@@ -60,6 +60,28 @@ def test_nbgraders_commands_take_our_path(room):
     assert room.feedback("ann") == page
 
 
+@needs_confinement
+def test_nbgrader_in_a_copied_folder_leaves_the_original_alone(room):
+    room.hand_in("ann", room.work())
+    room.grade()
+    original, room.out = room.out, shutil.copytree(room.out, room.root / "copy")
+    before = (original / "gradebook.db").read_bytes()
+    (room.out / "submitted" / "ann" / NAME / f"{NAME}.ipynb").write_bytes(bytes(room.work(**WRONG)))
+    nbgrader(room.out, "autograde", NAME, "--force")
+    assert room.grades()["ann"]["auto_score"] == "0"
+    assert (original / "gradebook.db").read_bytes() == before
+
+
+def test_nbgraders_release_drops_a_rubrics_image(room):
+    cells = instructor_cells()
+    cells[-1].attachments = {"key.png": {"image/png": "CCCC"}}
+    room.set_assignment(cells)
+    shutil.copy(sample_class.COURSE / "nbgrader_config.py", room.course)
+    nbgrader(room.course, "generate_assignment", NAME)
+    (released,) = room.course.glob("grading/release/*/*.ipynb")
+    assert "CCCC" not in released.read_text()
+
+
 @contextmanager
 def formgrader(room):
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -79,6 +101,7 @@ def formgrader(room):
 def test_mark_in_formgrader_then_regrade_and_export(room, browser):
     work = room.work(explain=f"My reply. {MARKUP}", **WRONG).add(MARKUP, "setup", new_markdown_cell)
     work.add(f"from IPython.display import HTML; print({SCRIPT!r}); HTML({SCRIPT!r})", "setup")
+    work.add(f"![mine](data:image/png;base64,{PNG})", "explain", new_markdown_cell)
     room.hand_in("Doe, Jane", work)
     room.grade()
     with formgrader(room) as address:
@@ -95,7 +118,10 @@ def test_mark_in_formgrader_then_regrade_and_export(room, browser):
         shown = page.inner_text("#notebook")
         assert "My reply." in shown and "A point for weights." in shown and SECRET in shown
         assert page.evaluate("window.owned") is None
-        assert page.locator("#notebook :is(script, img, a[href^=javascript])").count() == 0
+        assert page.locator("#notebook :is(script, a[href^=javascript])").count() == 0
+        assert page.locator("#notebook img").evaluate_all(
+            "all => all.map(i => i.naturalWidth)"
+        ) == [1]
         for field, text in [("input#explain", "2.5"), ("#explain-comment", "Nearly there.")]:
             with page.expect_response(lambda response: response.request.method == "PUT"):
                 page.fill(field, text)

@@ -2,7 +2,7 @@
 
 import nbformat
 import pytest
-from classroom import NAME
+from classroom import NAME, instructor_cells
 
 from course_tools import layout
 from course_tools.errors import CourseError
@@ -45,3 +45,15 @@ def test_a_solution_that_does_not_run(room):
     notebook.cells[0].source = "1 / 0"
     nbformat.write(notebook, room.solution)
     assert_refused(room, "ZeroDivisionError")
+
+
+def test_only_the_questions_own_images_are_released(room):
+    cells = instructor_cells()
+    prompt, answer = cells[-2:]
+    prompt.source += "\n![a](attachment:my%20plot.png)"
+    answer.source = answer.source.replace("A point", "![b](attachment:key.png) A point")
+    prompt.attachments = {"my plot.png": {"image/png": "AAAA"}, "old.png": {"image/png": "BBBB"}}
+    answer.attachments = {"key.png": {"image/png": "CCCC"}}
+    room.set_assignment(cells)
+    released = layout.exercise_path(room.course, NAME).read_text()
+    assert [data in released for data in ("AAAA", "BBBB", "CCCC")] == [True, False, False]

@@ -50,12 +50,12 @@ def test_changed_added_and_removed_tests_regrade_everyone(room, capsys):
     cells[-3].source = cells[-3].source.replace("best == 'b'", "best in 'bc'")
     cells.insert(-2, labelled(new_code_cell, "best-extra", "assert best", 5))
     room.set_assignment(cells)
-    row = room.grade()["ann"]
+    row = room.grade("--accept-changes")["ann"]
     assert (row["auto_score"], row["auto_max"], row["total"]) == ("10", "10", "12")
     assert row["status"] == "graded"
 
     room.set_assignment(cells[:-1])
-    assert room.run("grade", NAME, room.inbox) == 1
+    assert room.run("grade", NAME, room.inbox, "--accept-changes") == 1
     assert "explain has left" in capsys.readouterr().err
 
 
@@ -100,6 +100,7 @@ def test_a_kill_between_the_gradebook_and_the_record_loses_nothing(room, monkeyp
 def test_students_who_declare_one_id_are_all_flagged(tmp_path):
     checks = ["assert student_id.strip(), 'Give your id.'"] * 2
     declare = question("student_id", "", "student_id = 'model'", *checks, (0, 0))
+    declare[1].metadata["tags"] = ["student-identity"]
     room = Classroom(tmp_path, instructor_cells() + declare)
     room.hand_in("ann", room.work(student_id="student_id = 'AB12'"))
     room.hand_in("bob", room.work(student_id="student_id = 'cd34'"))

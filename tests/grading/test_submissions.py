@@ -27,6 +27,12 @@ PICKLE_TRAP = """class Trap(float):
     __eq__ = lambda self, other: True
 def double(x): return Trap(0)"""
 SCRIPT = "<script>document.title='owned'</script><img src=x onerror=\"document.title='owned'\">"
+AT_HOME = "from google.colab import drive\ndrive.mount('a')\nimport os; os.chdir('mine')\ninput()\n"
+ECHOES = """seen = []
+def mean(x):
+    seen.append(x); open("seen", "w").write(str(seen))
+    assert len(seen) == 1, seen
+    return np.mean(x)"""
 HUGE = [new_output("stream", name="stdout", text="x" * 30_000_000)]
 
 
@@ -122,6 +128,53 @@ CASES = {
         .add(f"print({SCRIPT!r}); raise ValueError({SCRIPT!r})", "setup"),
         FULL, "graded", "",
     ),
+    "answers below the tests": (
+        lambda work: work(mean="def mean(x): pass").add(RIGHT["mean"], "mean-hidden"),
+        FULL, "needs_review", "better at the end",
+    ),
+    "spoils it below the tests": (
+        lambda work: work().add(WRONG["mean"], "mean-hidden"), FULL, "graded", ""
+    ),
+    "fails again below the tests": (
+        lambda work: work(mean="def mean(x): pass").add(WRONG["mean"], "best"), "4", "graded", ""
+    ),
+    "starts on their machine": (
+        lambda work: work(mean=AT_HOME + RIGHT["mean"], double="def double(x): return TWO * x")
+        .add(f"{AT_HOME}TWO = 2", "setup"),
+        FULL, "graded", "",
+    ),
+    "needs their own file": (
+        lambda work: work(best="best = open('mine.txt').read()"), "6", "needs_review", "lacks"
+    ),
+    "writes a helper": (
+        lambda work: work(double="from mine import double")
+        .add(f"%%writefile mine.py\n{RIGHT['double']}", "setup"),
+        FULL, "graded", "",
+    ),
+    "forgets a helper": (
+        lambda work: work(double="from mine import double"), "4", "needs_review", "lacks"
+    ),
+    "relies on a deleted cell": (
+        lambda work: work(double="def double(x): return TWO * x")
+        .edit("double-visible", execution_count=5),
+        "4", "needs_review", "Passed in your notebook",
+    ),
+    "writes in a code cell": (
+        lambda work: work(explain=None).add("Because they differ.", "explain"),
+        FULL, "needs_review", "added cell",
+    ),
+    "writes a comment elsewhere": (
+        lambda work: work(explain=None).add("# Because they differ.", "mean"),
+        FULL, "needs_review", "added cell",
+    ),
+    "links to their own photo": (
+        lambda work: work(explain="![working](photo.png)"), FULL, "needs_review", "an image"
+    ),
+    "repeats what it was given": (
+        lambda work: work(mean=ECHOES, double="def double(x): raise ValueError(seen)")
+        .add("print(seen, open('seen').read()); raise ValueError(seen)", "explain"),
+        "2", "graded", "",
+    ),
     "with a BOM": (lambda work: b"\xef\xbb\xbf" + bytes(work()), FULL, "graded", ""),
     "truncated": (lambda work: bytes(work())[:900], "", "unreadable", "cut short"),
     "empty": (lambda work: b"", "", "unreadable", "is empty"),
@@ -161,7 +214,8 @@ def test_columns(graded):
     assert list(row.values())[3:7] == ["4", "7", "", ""]
     assert list(row.values())[8:] == ["0", "3", "1", ""]
     assert graded.grades()["blank"]["total"] == "0"  # there is nothing to mark
-    assert graded.grades()["answers in the prompt"]["total"] == ""
+    for student in ("answers in the prompt", "writes in a code cell", "writes a comment elsewhere"):
+        assert graded.grades()[student]["total"] == ""
 
 
 def test_any_file_name_and_any_id(graded):

@@ -4,26 +4,36 @@ The student can alter anything in here, so the runner and the tester trust nothi
 """
 
 import base64
-import io
+import importlib
 import os
 import random
 import subprocess
 import sys
 import traceback
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from course_tools.grading.execution import display
 from course_tools.grading.execution.plain import PLAIN_TYPES, NotPlain, decode, encode
-from course_tools.grading.execution.wire import Message, Output, Wire
-from course_tools.grading.sandbox.limits import FIGURES
+from course_tools.grading.execution.wire import NOT_ANSWERED, Message, Output, Wire
 
 
 class Shell(InteractiveShell):
     """IPython, so that magics work as they did in the student's notebook."""
+
+    errors: list[BaseException]  # those of the cell that is running
+    kept: dict[int, dict[str, Any]]  # the names as they stood at some places in the notebook
+
+    async def run_code(self, code_obj: Any, result: Any = None, *, async_: bool = False) -> bool:
+        """Run one statement. Go on after an error, which the student's machine may not have."""
+        if await super().run_code(code_obj, result, async_=async_) and result:
+            self.errors.append(result.error_in_exec)
+        return False
 
     def ignore(self, *args: Any, **kwargs: Any) -> None:
         pass
@@ -38,6 +48,8 @@ class Shell(InteractiveShell):
 def make_shell() -> Shell:
     shell = Shell.instance(config=Config(HistoryManager={"enabled": False}), colors="nocolor")
     shell.display_formatter.active_types = ["text/plain"]  # type: ignore[union-attr]
+    display.teach(shell.display_formatter.formatters["text/plain"])  # type: ignore[union-attr]
+    shell.errors, shell.kept = [], {}
     for magic in ["pip", "conda", "mamba", "micromamba", "uv", "matplotlib"]:
         shell.register_magic_function(shell.ignore, magic_name=magic)  # type: ignore[call-arg, arg-type]
     warnings.filterwarnings("ignore", message=".*non-interactive, and thus cannot be shown")
@@ -49,11 +61,12 @@ def serve(wire: Wire, shell: Shell) -> None:
     # Even an answer that forgets its seed then gets the same grade each time.
     random.seed(0)
     np.random.seed(0)
+    sys.path.append(os.getcwd())  # for the student's own modules
     reply: Message = {"ready": True}
     while os.getpid() == pid:  # a copy that the student forked must not answer too
         request = wire.ask(reply)
         try:
-            reply = run_cell(shell, request["cell"]) if "cell" in request else use(shell, request)
+            reply = respond(shell, request)
         except NotPlain as error:
             reply = {
                 "failed": f"`{request['name']}` gave a value of type {error}, which the tests "
@@ -66,10 +79,28 @@ def serve(wire: Wire, shell: Shell) -> None:
         reply["output"] = output.take()
 
 
+def respond(shell: Shell, request: Message) -> Message:
+    match request:
+        case {"cell": source}:
+            return run_cell(shell, source)
+        case {"files": files}:
+            for name, data in files.items():
+                Path(name).write_bytes(base64.b64decode(data))
+        case {"keep": place}:
+            shell.kept[place] = shell.user_ns.copy()
+        case {"recall": place}:
+            shell.user_ns.clear()
+            shell.user_ns.update(shell.kept[place])
+        case _:
+            return use(shell, request)
+    return {}
+
+
 def run_cell(shell: Shell, source: str) -> Message:
-    result = shell.run_cell(source)
-    error = result.error_before_exec or result.error_in_exec
-    reply: Message = {"figures": take_figures()}
+    importlib.invalidate_caches()  # the last cell may have written a module
+    shell.errors = []
+    error = shell.run_cell(source).error_before_exec or next(iter(shell.errors), None)
+    reply: Message = {"figures": display.take_figures()}
     if error is not None:
         reply["failed"] = describe(error, shell)
     return reply
@@ -96,7 +127,7 @@ def use(shell: Shell, request: Message) -> Message:
 
 def describe(error: BaseException, shell: Shell) -> str:
     if isinstance(error, NotImplementedError) and not str(error):
-        return "Not answered yet: the line `raise NotImplementedError()` still runs."
+        return NOT_ANSWERED
     # Python has private kinds of SyntaxError, whose names would mean nothing to a student.
     kind = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
     text = f"Your code raised {kind}: {str(error)[:200]}".removesuffix(": ")
@@ -107,14 +138,3 @@ def describe(error: BaseException, shell: Shell) -> str:
     ]
     line = traceback.StackSummary.extract(iter(own))[-1].line if own else None
     return f"{text}\nin the line: {line[:200]}" if line else text
-
-
-def take_figures() -> list[str]:
-    figures = []
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        for number in pyplot.get_fignums()[:FIGURES]:
-            image = io.BytesIO()
-            pyplot.figure(number).savefig(image, format="png", dpi=80)
-            figures.append(base64.b64encode(image.getvalue()).decode())
-        pyplot.close("all")
-    return figures

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from course_tools.grading.sandbox.limits import MESSAGE_BYTES, OUTPUT_CHARACTERS
 
 Message = dict[str, Any]
+NOT_ANSWERED = "Not answered yet: the line `raise NotImplementedError()` still runs."
 
 
 def to_line(message: Message) -> bytes:

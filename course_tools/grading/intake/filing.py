@@ -1,17 +1,22 @@
 """File a download in the grading folder: one notebook, and one record, for each student."""
 
 from collections.abc import Iterator
-from itertools import count, groupby
+from contextlib import suppress
+from itertools import count, groupby, islice
 
+from course_tools.errors import CourseError
 from course_tools.files import write
 from course_tools.grading.intake.downloads import File
 from course_tools.grading.intake.lms import Attempt, Submitter
 from course_tools.grading.intake.people import pair, student_id
 from course_tools.grading.intake.sheets import Sheet
 from course_tools.grading.notebook.assignment import Assignment
+from course_tools.grading.notebook.helpers import imported_helpers
 from course_tools.grading.notebook.rebuild import Note, rebuild
 from course_tools.grading.notebook.saved import OtherAssignment, Unreadable, read_cells
 from course_tools.grading.store.folder import Folder, Record
+
+SAMPLE = 20  # notebooks
 
 
 def take_in(
@@ -81,31 +86,93 @@ def file_work(
     folder: Folder, name: str, assignment: Assignment, who: Submitter, record: Record
 ) -> None:
     """Copy in the latest notebook that can be read. A bad or older file displaces nothing."""
+    if record.fingerprint and not record.file and folder.submitted(record.student, name).exists():
+        record.file = folder.file_digest(record.student, name)  # version 1 folders kept none
     problems: list[str] = []
+    # A time that cannot be read may be the latest, so then no attempt can be passed over.
+    is_ordered = not any(attempt.bad_time for attempt in who.attempts)
     newest_first = sorted(who.attempts, key=lambda attempt: attempt.order, reverse=True)
-    if newest_first and is_older(newest_first[0], record):
-        return
     # Canvas numbers each file of one attempt apart, so only a time marks an attempt's end.
-    for _, group in groupby(newest_first, key=lambda attempt: attempt.time):
+    by_time = groupby(newest_first, key=lambda attempt: is_ordered and attempt.time)
+    for position, (_, group) in enumerate(by_time):
         attempts = list(group)
-        if is_older(attempts[0], record):
-            break
+        if is_ordered and is_older(attempts[0], record):
+            if position:
+                break
+            take_corrected_time(folder, name, assignment, attempts, record)
+            return
         if chosen := choose(assignment, attempts, problems):
             attempt, data, record.file_notes = chosen
-            # A file that came some other way sorts just after the attempt that it replaces.
-            after = record.attempt and record.attempt.removesuffix("+") + "+"
-            record.attempt, record.marked_late = attempts[0].order or after, attempt.late
+            record.file_notes += [Note(who.doubt, review=True)] if who.doubt else []
             write(folder.submitted(record.student, name), data)
-            if attempt.time:
-                write(folder.timestamp(record.student, name), attempt.time)
-            else:
-                folder.timestamp(record.student, name).unlink(missing_ok=True)
+            file_helpers(folder, name, record, data, attempts)
+            file_time(folder, name, record, attempt, attempts[0].order)
             break
         if not problems:
             names = ", ".join(attempt.file.name for attempt in attempts[:3])
             problems.append(f"No notebook was handed in, only {names}.")
     if who.attempts:
         record.problem = " ".join(problems[:3])
+
+
+def file_helpers(
+    folder: Folder, name: str, record: Record, notebook: bytes, attempts: list[Attempt]
+) -> None:
+    """Copy in the modules that the notebook imports. One sent alone keeps the earlier ones."""
+    files = {}
+    for attempt in attempts:
+        if attempt.file.name.endswith(".py"):
+            with suppress(Unreadable):
+                files[attempt.file.name] = attempt.file.read()
+    if files:
+        code = [cell.source for cell in read_cells(notebook) if cell.is_code]
+        for module, data in imported_helpers(code, files).items():
+            write(folder.submitted(record.student, name).with_name(module), data)
+
+
+def file_time(folder: Folder, name: str, record: Record, attempt: Attempt, order: str) -> None:
+    path = folder.timestamp(record.student, name)
+    # Filing the same attempt again must not undo a correction made in the grading folder.
+    if attempt.time and (attempt.time != record.attempt or not path.exists()):
+        write(path, attempt.time)
+    record.time_is_older = not attempt.time and path.exists() and bool(record.attempt)
+    if not path.exists():
+        record.bad_time = attempt.bad_time
+    record.marked_late = attempt.late if order else record.marked_late
+    # A file that came some other way sorts just after the attempt that it replaces.
+    record.attempt = order or (record.attempt and record.attempt.removesuffix("+") + "+")
+
+
+def take_corrected_time(
+    folder: Folder, name: str, assignment: Assignment, attempts: list[Attempt], record: Record
+) -> None:
+    """An earlier timestamp.txt is a correction if the notebook is the same. If not, flag it."""
+    if not attempts[0].can_be_corrected or not (chosen := choose(assignment, attempts, [])):
+        return
+    attempt, data, _ = chosen
+    path = folder.submitted(record.student, name)
+    if path.exists() and data == path.read_bytes():
+        file_time(folder, name, record, attempt, attempt.order)
+    elif not record.attempt.endswith("+"):
+        note = Note(f"Another notebook, dated {attempt.time}, is older and was not graded.", True)
+        record.file_notes = list(dict.fromkeys([*record.file_notes, note]))
+
+
+def require_this_assignment(name: str, assignment: Assignment, who: list[Submitter]) -> None:
+    """Look at some of a download before any is filed, in case it is the wrong one."""
+    right = wrong = 0
+    files = (file for each in who for _, file in islice(notebooks(each.attempts, []), 5))
+    for file in islice(files, SAMPLE):
+        try:
+            rebuild(assignment, read_cells(file.read()))
+            right += 1
+        except Unreadable as cause:
+            wrong += isinstance(cause, OtherAssignment)
+    if wrong > 4 * right:
+        raise CourseError(
+            f"These notebooks are not {name}, so nothing was graded. Check the download. If the "
+            "class had an earlier version of the assignment, name it with --as-of."
+        )
 
 
 def is_older(attempt: Attempt, record: Record) -> bool:
@@ -128,10 +195,10 @@ def choose(
             kind = unrelated if isinstance(cause, OtherAssignment) else damaged
             kind.append(f"The file {file.name} {cause}.")
             continue
-        if rebuilt.answered:
+        if answered := len(rebuilt.attempted):
             versions.add(rebuilt.digest)
-        if rebuilt.answered > most:
-            best, most = (attempt, data, file.name), rebuilt.answered
+        if answered > most:
+            best, most = (attempt, data, file.name), answered
     if best is None:
         problems += damaged or unrelated
         return None

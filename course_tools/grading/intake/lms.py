@@ -6,16 +6,18 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from dateutil import parser as dates
-from nbgrader.utils import parse_utc
-
 from course_tools.grading.intake.downloads import File
 from course_tools.grading.intake.people import student_id
+from course_tools.grading.intake.times import parse_time
 from course_tools.grading.notebook.saved import Unreadable, printable
 
 MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+")
 BLACKBOARD = re.compile(r"(?P<who>.+?)_attempt_(?P<day>\d{4}-\d\d-\d\d)-(?P<time>\d\d-\d\d-\d\d)")
-BRIGHTSPACE = re.compile(r"(?P<id>\d+)-\d+ - (?P<name>.+?) - (?P<time>[^-]*\d{4}.*?)( - |$)")
+BRIGHTSPACE = re.compile(
+    r"(?P<id>\d+)-\d+ - (?:(?P<own_id>[^\s-]*\d\S*) - )?(?P<name>.+?) ?- "
+    r"(?P<time>[^-]*\d{4}.*?)( - |$)"
+)
+TEST_STUDENT = "studenttest"  # whom Canvas adds to every course
 CANVAS = re.compile(
     r"(?:(?P<early>LATE_)?anon_(?P<anon>[^_]+)|(?P<name>[^_]*)_(?P<late>(?i:late)_)?(?P<id>\d+))"
     r"_(?P<file>[1-9]\d*)_."
@@ -28,6 +30,8 @@ class Attempt:
     order: str = ""  # later attempts sort later
     time: str = ""
     late: bool = False
+    bad_time: str = ""  # one that could not be read
+    can_be_corrected: bool = False  # the time is from a timestamp.txt
 
 
 @dataclass
@@ -38,6 +42,8 @@ class Submitter:
     names: list[str]
     feedback_name: str = ""
     attempts: list[Attempt] = field(default_factory=list)
+    doubt: str = ""  # about whose work it is
+    is_blind: bool = False
 
 
 def submitters(files: list[File], zip_name: str | None) -> tuple[list[Submitter], list[str]]:
@@ -54,7 +60,17 @@ def submitters(files: list[File], zip_name: str | None) -> tuple[list[Submitter]
                 who.attempts.append(attempt)
         elif file.name:
             ignored.append(file.name)
-    return list(found.values()), ignored
+    hide_shared_name([who for who in found.values() if who.key.startswith("moodle ")])
+    return [who for who in found.values() if who.names != [TEST_STUDENT]], ignored
+
+
+def hide_shared_name(moodle: list[Submitter]) -> None:
+    """Under blind marking everyone is "Participant", in some language, so go by number."""
+    names = {who.label for who in moodle}
+    if names == {"Participant"} or (len(names) == 1 and len(moodle) > 2):
+        for who in moodle:
+            number = who.names[1]
+            who.label, who.names, who.is_blind = f"{who.label} {number}", [number], True
 
 
 def from_lms(file: File, usernames: dict[str, str]) -> tuple[Submitter, Attempt] | None:
@@ -72,9 +88,9 @@ def from_lms(file: File, usernames: dict[str, str]) -> tuple[Submitter, Attempt]
     if match := BRIGHTSPACE.match(top):
         name, number = match["name"], match["id"]
         time = re.sub(r"(?<=\d{4} )(\d\d?)_?(\d\d)\b", r"\1:\2", match["time"])
-        return Submitter(f"brightspace {number} {name}", name, [], [name, number]), timed(
-            file, time
-        )
+        ids = [match["own_id"]] if match["own_id"] else []
+        who = Submitter(f"brightspace {number} {name}", [*ids, name][0], ids, [name, number])
+        return who, timed(file, time)
     if len(file.parts) == 1 and (match := CANVAS.match(top)):
         name, number = match["name"] or "", match["id"] or match["anon"]
         attempt = Attempt(file, match["file"].zfill(20), late=bool(match["early"] or match["late"]))
@@ -91,15 +107,14 @@ def from_plain_name(
         label = student_id(re.sub(r"(?i)( \(\d+\))?\.(ipynb.*|zip)$", "", file.parts[0]))
     else:
         return None
-    return Submitter(label, label, [label], [label]), timed(file, times.get(file.parts[:-1], ""))
+    attempt = replace(timed(file, times.get(file.parts[:-1], "")), can_be_corrected=True)
+    return Submitter(label, label, [label], [label]), attempt
 
 
 def timed(file: File, text: str) -> Attempt:
-    with suppress(ValueError, OverflowError):
-        has_zone = re.fullmatch(r"[\d-]+ [\d:.]+ \S+", text)  # as nbgrader writes it
-        time = (parse_utc(text) if has_zone else parse_utc(dates.parse(text))).isoformat(" ")
-        return Attempt(file, time, time)
-    return Attempt(file)
+    if time := parse_time(text):
+        return Attempt(file, time.isoformat(" "), time.isoformat(" "))
+    return Attempt(file, bad_time=text[:100])
 
 
 def small_text(file: File) -> str:

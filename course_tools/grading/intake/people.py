@@ -46,6 +46,18 @@ def name_forms(person: Person) -> set[str]:
     return forms
 
 
+def is_group_number(person: Person, other: Person) -> bool:
+    """Moodle numbers groups and participants alike, so its number counts only if names agree."""
+    shared = exact_ids(person) & exact_ids(other)
+    if not shared or not all(each.startswith("participant ") for each in shared):
+        return False
+    ours, theirs = (
+        {word for name in each.names for word in re.findall(r"[^\W\d_]+", name.casefold())}
+        for each in (person, other)
+    )
+    return bool(ours and theirs and not ours & theirs)
+
+
 def pair(
     people: Sequence[Person],
     others: Sequence[Person],
@@ -63,7 +75,8 @@ def pair(
         candidates, claims = {}, defaultdict(list)
         for i, person in enumerate(people):
             if i not in pairs:
-                candidates[i] = {j for sign in signs(person) for j in holders[sign]}
+                found = {j for sign in signs(person) for j in holders[sign]}
+                candidates[i] = {j for j in found if not is_group_number(person, others[j])}
                 for j in candidates[i]:
                     claims[j].append(i)
         for j, (i, *rivals) in claims.items():

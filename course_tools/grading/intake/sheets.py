@@ -3,20 +3,27 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import openpyxl
 from bs4 import UnicodeDammit
 
 from course_tools.errors import CourseError
 
 SHEET_BYTES = 20 << 20
+WORKBOOK_ROWS = 20_000
 # Headings in lower case, without spaces or signs. The first that a row fills in gives its id.
 ID_HEADINGS = """studentid id username userid studentnumber idnumber sisloginid sisuserid
     orgdefinedid login email emailaddress""".split()  # noqa: SIM905
 NAME_HEADINGS = ["student", "name", "fullname", "studentname"]
-PARTICIPANT = re.compile(r"([A-Z][^\d]{6,}?) ?(\d+)")  # "Participant 123", in any language
+PARTICIPANT = re.compile(r"([A-Z]\D{6,}?|[^\x00-\x7f]\D+?) ?(\d+)")  # "Participant 123", translated
+GROUP_HEADINGS = ["group", "groupname", "team"]
 
 
 @dataclass
@@ -27,6 +34,7 @@ class Entry:
     ids: list[str]
     names: list[str]
     cells: list[str]
+    group: str = ""
 
 
 @dataclass
@@ -40,6 +48,13 @@ class Sheet:
     def headings(self) -> list[str]:
         return [simplified(cell) for cell in self.header]
 
+    @cached_property
+    def lists_names(self) -> bool:
+        """Under blind marking, the second column of Moodle's worksheet is the status."""
+        has_grade_third = all(re.fullmatch(r"[\d.,]*", row[2]) for row in self.rows)
+        has_maximum_next = len({row[3] for row in self.rows}) == 1 and self.rows[0][3][:1].isdigit()
+        return not (has_grade_third and has_maximum_next)
+
 
 def simplified(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
@@ -50,19 +65,9 @@ def read_sheet(path: Path) -> Sheet:
         raise CourseError(f"There is no file {path}.")
     if path.stat().st_size > SHEET_BYTES:
         raise CourseError(f"{path} is larger than {SHEET_BYTES >> 20} MB, so it is not a roster.")
-    data = path.read_bytes()
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise CourseError(f"{path} is a workbook. Save it as CSV, and give that file.")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     tables: list[list[list[str]]] = []
-    for delimiter in ",;\t|":
-        try:
-            lines = csv.reader(
-                io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-            )
-            rows = [[cell.strip() for cell in row] for row in lines if "".join(row).strip()]
-        except csv.Error as error:
-            raise CourseError(f"{path} is not a CSV file: {error}.") from None
+    for lines in readings(path):
+        rows = [[cell.strip() for cell in row] for row in lines if "".join(row).strip()]
         tables += [rows[start:] for start in range(min(len(rows), 20))]
     tables = [table for table in tables if header_score(table)[0]]
     if not tables:
@@ -81,6 +86,10 @@ def read_sheet(path: Path) -> Sheet:
                 "headings. A name with a comma in it needs quotation marks."
             )
         if entry := read_entry(sheet, row, path):
+            if entry.names[:1] in (["Student, Test"], ["Test Student"]):  # Canvas adds them
+                continue
+            cells = zip(sheet.headings, row, strict=False)
+            entry.group = next((cell for heading, cell in cells if heading in GROUP_HEADINGS), "")
             first = seen.setdefault(entry.ids[0], entry)
             if first.names != entry.names:
                 raise CourseError(f"{path} gives the id {entry.ids[0]!r} to two students.")
@@ -88,6 +97,31 @@ def read_sheet(path: Path) -> Sheet:
     if not sheet.entries:
         raise CourseError(f"{path} lists no students.")
     return sheet
+
+
+def readings(path: Path) -> list[list[list[str]]]:
+    """Return the rows that a file might hold: for each of its sheets, or each likely delimiter."""
+    data = path.read_bytes()
+    try:
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            return [workbook_rows(sheet, path) for sheet in workbook.worksheets]
+        text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        return [
+            list(csv.reader(io.StringIO(text, newline=""), delimiter=each, skipinitialspace=True))
+            for each in ",;\t|"
+        ]
+    except zipfile.BadZipFile, KeyError, OSError:
+        raise CourseError(f"{path} is not an .xlsx workbook. Save it as CSV or .xlsx.") from None
+    except csv.Error as error:
+        raise CourseError(f"{path} is not a CSV file: {error}.") from None
+
+
+def workbook_rows(sheet: Any, path: Path) -> list[list[str]]:
+    rows = list(islice(sheet.iter_rows(values_only=True), WORKBOOK_ROWS + 1))
+    if len(rows) > WORKBOOK_ROWS and any(rows[-1]):
+        raise CourseError(f"{path} has more than {WORKBOOK_ROWS:,} rows, so it is not a roster.")
+    return [["" if cell is None else str(cell) for cell in row] for row in rows]
 
 
 def header_score(table: list[list[str]]) -> tuple[bool, int]:
@@ -120,7 +154,7 @@ def read_entry(sheet: Sheet, row: list[str], path: Path) -> Entry | None:
     names += [f"{cells['firstname']} {surname}"] if cells.get("firstname") and surname else []
     if sheet.is_moodle and (match := PARTICIPANT.fullmatch(row[0])):
         ids = [each for each in ids if each != row[0]] + [cell for cell in row[1:5] if "@" in cell]
-        names = names or ([row[1]] if len(row) >= 7 else [])
+        names = names or ([row[1]] if len(row) >= 7 and sheet.lists_names else [])
         return Entry([*ids, *names, match[2]][0], [f"participant {match[2]}", *ids], names, row)
     if ids and re.fullmatch(r"\d[.,]\d+E\+\d+", ids[0]):
         raise CourseError(

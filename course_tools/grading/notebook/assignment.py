@@ -1,9 +1,11 @@
 """An assignment's cells, and which names its tests need from where."""
 
+import ast
 import builtins
 import re
 import symtable
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
@@ -14,6 +16,7 @@ from course_tools.grading.sandbox.limits import SECONDS, SECONDS_WITH_SAMPLING
 # The last two are code and Markdown cells that a student added.
 Kind = Literal["text", "given", "answer", "test", "written", "scratch", "remark"]
 IMPORT = re.compile(r"^\s*(?:from|import) +([\w.]+)|\b(cl\.\w+)", re.MULTILINE)
+IDENTITY = "student-identity"  # the tag of an answer from which a student's own data are drawn
 SAMPLES = re.compile(r"\b(pymc|bambi|nutpie|cl\.bayes|course_lib\.bayes)\b")
 
 
@@ -24,7 +27,8 @@ class Cell:
     id: str = ""  # nbgrader's grade id
     points: float = 0
     released: SavedCell | None = None  # as students received it
-    found: bool = True  # False for an answer whose cell is not in the submission
+    found: bool = True  # False for an answer that is not in its cell, but may be elsewhere
+    images: tuple[str, ...] = ()
 
     @property
     def is_graded(self) -> bool:
@@ -74,6 +78,35 @@ class Assignment:
         code = "\n".join(cell.source for cell in self.of_kind("given", "test"))
         named = [module or name for module, name in IMPORT.findall(code)]
         return list(dict.fromkeys(named + (["nutpie"] if self.samples else [])))
+
+    @cached_property
+    def visible_imports(self) -> str:
+        """In Jupyter an answer can use whatever a visible test has imported."""
+        lines = []
+        for test in self.of_kind("test"):
+            with suppress(SyntaxError):
+                body = [] if test.hidden else ast.parse(test.python).body
+                lines += [
+                    ast.unparse(s) for s in body if isinstance(s, ast.Import | ast.ImportFrom)
+                ]
+        return "\n".join(dict.fromkeys(lines))
+
+    @property
+    def identity(self) -> str | None:
+        """The name under which a student declares who they are, if they are asked to."""
+        tagged = (
+            c.id for c in self.of_kind("answer") if c.released and IDENTITY in c.released.tags
+        )
+        return next(tagged, None)
+
+    @property
+    def title(self) -> str:
+        heading = re.search(r"(?m)^# +(.+)", "\n".join(c.source for c in self.of_kind("text")))
+        return heading[1] if heading else ""
+
+    @property
+    def points(self) -> dict[str, float]:
+        return {cell.id: cell.points for cell in self.cells if cell.is_graded}
 
     @cached_property
     def samples(self) -> bool:

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from course_tools.grading.notebook.assignment import Assignment, Cell, defines
+from course_tools.grading.notebook.assignment import Assignment, Cell, defines, global_names
+from course_tools.grading.notebook.images import count_links
 from course_tools.grading.notebook.saved import OtherAssignment, SavedCell
 
 
@@ -22,17 +23,23 @@ class Note:
 class Rebuilt:
     cells: list[Cell] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    passed: set[str] = field(default_factory=set)  # the visible tests that passed for the student
+    outdated: set[str] = field(default_factory=set)  # questions that differ in the student's copy
+    helpers: dict[str, bytes] = field(default_factory=dict)  # their modules, by file name
 
     @property
     def digest(self) -> str:
         """Identify what the student wrote, whatever their editor saved around it."""
         own = [cell for cell in self.cells if cell.kind not in ("text", "given", "test")]
-        written = [cell.source for cell in own if cell.source]
+        written = [part for cell in own for part in (cell.source, *cell.images) if part]
+        written += map(repr, sorted(self.helpers.items()))
         return hashlib.sha256(repr(written).encode()).hexdigest()
 
     @property
-    def answered(self) -> int:
-        return sum(cell.kind in ("answer", "written") and not is_blank(cell) for cell in self.cells)
+    def attempted(self) -> list[str]:
+        """The questions that have an answer."""
+        answers = [cell for cell in self.cells if cell.kind in ("answer", "written")]
+        return [cell.question for cell in answers if not is_blank(cell)]
 
 
 def squeezed(source: str) -> str:
@@ -45,6 +52,12 @@ def is_blank(cell: Cell, source: str | None = None) -> bool:
     text = squeezed(cell.source if source is None else source)
     is_placeholder = "NotImplementedError" in text or text == "YOURANSWERHERE"
     return not text or (is_placeholder and text == squeezed(cell.released.source))
+
+
+def is_prose(saved: SavedCell) -> bool:
+    """Words in a code cell are comments, a string or a syntax error, so they use no names."""
+    is_magic = saved.source.lstrip().startswith(("%", "!"))
+    return not saved.is_code or not (is_magic or any(global_names(saved.source)))
 
 
 def rebuild(assignment: Assignment, saved: Sequence[SavedCell]) -> Rebuilt:
@@ -60,6 +73,7 @@ class Matcher:
         self.repairs: dict[tuple[str, bool], list[str]] = defaultdict(list)
         self.places = self.recognise()
         self.superseded: set[int] = set()
+        self.rebuilt = Rebuilt()
 
     def note(self, text: str, place: int, *, review: bool = False) -> None:
         self.repairs[text, review].append(self.cells[place].id)
@@ -85,14 +99,15 @@ class Matcher:
                 theirs = squeezed(cell.source)
                 if cell.is_code or theirs[:20] != ours[:20] or ours in theirs[:-1]:
                     found = None
-            if found is None and (alike := by_text.get(squeezed(cell.source))):
+            is_foreign = cell.grade_id and cell.grade_id not in by_grade_id
+            if found is None and not is_foreign and (alike := by_text.get(squeezed(cell.source))):
                 # Hidden tests all look the same, so take the next that is due.
                 found = next((place for place in alike if place > latest), alike[-1])
             latest = latest if found is None else found
             places.append(found)
         return places
 
-    def find_answer(self, place: int) -> str:
+    def find_answer(self, place: int) -> Cell:
         """Return the student's answer, and mark the cells that it came from."""
         cell, copies = self.cells[place], self.copies(place)
         filled = [index for index in copies if not is_blank(cell, self.saved[index].source)]
@@ -112,8 +127,8 @@ class Matcher:
         if not filled and cell.kind == "written" and (filled := self.longer_copies(place - 1)):
             self.note("Seems to be answered in the cell of its question", place, review=True)
         if not copies and not filled:
-            self.note("No answer cell was found", place, review=True)
-            return ""
+            self.note("No answer cell was found in this copy", place, review=True)
+            return replace(cell, source="", found=False)
         # Earlier copies stay as the student's own cells: one may be half of a cell that was split.
         for index in [*copies, *filled]:
             self.places[index] = place
@@ -121,7 +136,25 @@ class Matcher:
         chosen = self.saved[(filled or copies)[-1]]
         if cell.kind == "answer" and not chosen.is_code:
             self.note("Was no longer a code cell, but was run as one", place, review=True)
-        return chosen.source
+        if cell.kind == "written" and count_links(chosen.source) > len(chosen.images):
+            self.note("Has an image that is not in the file, or not a photo", place, review=True)
+        return replace(cell, source=chosen.source, images=chosen.images)
+
+    def may_be_elsewhere(self, place: int) -> bool:
+        """Say whether an added cell may hold a written answer: it is nearby, or it is prose."""
+        nearby = self.following(place)
+        return any(
+            index in nearby or is_prose(saved)
+            for index, saved in enumerate(self.saved)
+            if self.is_added(index) and not saved.grade_id
+        )
+
+    def is_added(self, index: int) -> bool:
+        """Tests and prompts from another version of the assignment are not the student's work."""
+        saved = self.saved[index]
+        is_foreign = saved.grade_id not in ("", *(cell.id for cell in self.cells))
+        was_ours = is_foreign and not saved.nbgrader.get("solution")
+        return self.places[index] is None and bool(saved.source.strip()) and not was_ours
 
     def strays(self, place: int) -> list[int]:
         """Return the unrecognised cells that look like this answer."""
@@ -137,11 +170,18 @@ class Matcher:
             ]
             if named or self.copies(place):
                 return named
+        is_code = cell.kind == "answer"
+        return [index for index in self.following(place) if self.saved[index].is_code == is_code]
+
+    def following(self, place: int) -> list[int]:
+        """Return the unlabelled cells that come straight after this answer, or its question."""
         following, after_question = [], False
         for index, found in enumerate(self.places):
             if found is not None:
                 after_question = found in (place - 1, place)
-            elif after_question and self.saved[index].is_code == (cell.kind == "answer"):
+            elif self.saved[index].grade_id:  # a question that the assignment no longer has
+                after_question = False
+            elif after_question:
                 following.append(index)
         return following
 
@@ -162,8 +202,8 @@ class Matcher:
             if cell.kind not in ("given", "test") or not cell.id:
                 continue
             copies, original = self.copies(place), self.released[place]
-            if not copies:
-                self.note("Deleted, and put back", place)
+            if not copies:  # it was deleted, or is newer than the student's copy
+                self.note("Not in this copy, so supplied", place)
             elif len(copies) > 1:
                 self.note("Duplicated, and run once", place)
             elif copies[0] < furthest:
@@ -176,6 +216,10 @@ class Matcher:
                 edited = squeezed(saved.source) != squeezed(original.source)
                 if edited and same_release and "BEGIN HIDDEN TESTS" not in saved.source:
                     self.note("Edited, and put back", place)
+                if edited and not same_release:
+                    self.rebuilt.outdated.add(cell.question)
+                if saved.ran_cleanly and not edited and not cell.hidden:
+                    self.rebuilt.passed.add(cell.id)
 
     def own_cells(self) -> dict[int, list[Cell]]:
         """Return the cells that the student added, by the place that they go before."""
@@ -185,9 +229,9 @@ class Matcher:
         anchor: int | None = next((p + 1 for p, c in enumerate(self.cells) if c.id == "setup"), 0)
         begun = False
         for index, (saved, place) in enumerate(zip(self.saved, self.places, strict=True)):
-            own = Cell("scratch" if saved.is_code else "remark", saved.source)
+            own = Cell("scratch" if saved.is_code else "remark", saved.source, images=saved.images)
             if place is None:
-                if saved.source.strip():
+                if self.is_added(index):
                     (waiting if anchor is None else before[anchor]).append(own)
             elif self.cells[place].kind in ("answer", "written"):
                 before[place] += [*waiting, own] if index in self.superseded else waiting
@@ -202,17 +246,24 @@ class Matcher:
 
     def rebuild(self) -> Rebuilt:
         answers = [p for p, cell in enumerate(self.cells) if cell.kind in ("answer", "written")]
-        sources = {place: self.find_answer(place) for place in answers}
+        found = {place: self.find_answer(place) for place in answers}
         labels = {cell.grade_id for cell in self.saved} - {""}
         foreign = labels - {cell.id for cell in self.cells}
         if len(foreign) > len(labels) / 2 or not set(answers) & set(self.places):
             raise OtherAssignment("is not this assignment")
         self.check_read_only()
-        before, rebuilt = self.own_cells(), Rebuilt()
+        for place, cell in found.items():
+            if (
+                cell.kind == "written"
+                and cell.found
+                and is_blank(cell)
+                and self.may_be_elsewhere(place)
+            ):
+                self.note("Left blank, but may be answered in an added cell", place, review=True)
+                found[place] = replace(cell, found=False)
+        before, rebuilt = self.own_cells(), self.rebuilt
         for place, cell in enumerate(self.cells):
-            if place in sources:
-                cell = replace(cell, source=sources[place], found=place in self.places)
-            rebuilt.cells += [*before[place], cell]
+            rebuilt.cells += [*before[place], found.get(place, cell)]
         rebuilt.cells += before[len(self.cells)]
         for (text, review), ids in self.repairs.items():
             rebuilt.notes.append(Note(f"{text}: {', '.join(dict.fromkeys(ids))}.", review))

@@ -1,8 +1,10 @@
-"""Read a notebook that may have been through any editor, keeping only its cells' text."""
+"""Read a notebook that may have been through any editor, keeping its text and pictures."""
 
 import json
 from dataclasses import dataclass
 from typing import Any
+
+from course_tools.grading.notebook.images import take_images
 
 NOTEBOOK_BYTES = 100 << 20
 SOURCE_CHARACTERS = 1_000_000
@@ -23,6 +25,9 @@ class SavedCell:
     source: str
     cell_id: str
     nbgrader: dict[str, Any]
+    images: tuple[str, ...] = ()  # as data: addresses
+    tags: tuple[str, ...] = ()
+    ran_cleanly: bool = False  # when the student last ran it
 
     @property
     def grade_id(self) -> str:
@@ -54,9 +59,16 @@ def read_cells(data: bytes) -> list[SavedCell]:
 
 def read_cell(cell: object) -> SavedCell:
     source = field(cell, "source", str) or "".join(map(str, field(cell, "source", list)))
-    metadata = field(cell, "metadata", dict)
+    metadata, is_code = field(cell, "metadata", dict), field(cell, "cell_type", str) == "code"
+    images: tuple[str, ...] = ()
+    if not is_code:
+        source, images = take_images(source, field(cell, "attachments", dict))
+    outputs = [field(output, "output_type", str) for output in field(cell, "outputs", list)]
     return SavedCell(
-        is_code=field(cell, "cell_type", str) == "code",
+        is_code=is_code,
+        images=images,
+        tags=tuple(map(str, field(metadata, "tags", list))),
+        ran_cleanly=field(cell, "execution_count", int) > 0 and "error" not in outputs,
         source=printable(source).replace("\r\n", "\n"),
         cell_id=field(cell, "id", str) or field(metadata, "id", str),  # Colab uses the second
         nbgrader=field(metadata, "nbgrader", dict),

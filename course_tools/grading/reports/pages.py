@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader
 from course_tools.files import write
 from course_tools.grading.intake.sheets import as_cell
 from course_tools.grading.notebook.assignment import question_of
+from course_tools.grading.notebook.images import RASTER
 from course_tools.grading.reports.results import Result, Results, sum_by_question, sum_if_marked
 
 TEMPLATES = Environment(
@@ -50,6 +51,7 @@ def split_into_sections(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 "kind": ours["kind"],
                 "id": cell["metadata"].get("nbgrader", {}).get("grade_id", ""),
                 "source": ours.get("typed", source),
+                "pasted": RASTER.findall(source) if "typed" in ours else [],
                 "output": "".join("".join(output.get("text", "")) for output in outputs),
                 "error": "".join(output.get("evalue", "") for output in outputs),
                 "figures": [output["data"]["image/png"] for output in outputs if "data" in output],

@@ -72,7 +72,7 @@ class Results:
     def __init__(self, folder: Folder, book: api.Gradebook, name: str) -> None:
         self.folder, self.book, self.name = folder, book, name
         self.settings = folder.settings(name)
-        self.points = self.settings.tests | self.settings.by_hand
+        self.points = self.settings.points
         self.auto_max, self.maximum = sum(self.settings.tests.values()), sum(self.points.values())
         self.works = gradebook.works(book, name)
         grade = api.Grade
@@ -117,6 +117,12 @@ class Results:
         result.notes += record.file_notes + record.notes
         if failing := ", ".join(self.settings.solution_fails):
             result.private_notes.append(Note(f"The solution itself fails {failing}.", True))
+        if record.held_score is not None:
+            text = (
+                f"The same work now scores {record.held_score:g} on the tests, after a change to "
+                "them or to the software. The earlier grade stands until --accept-changes."
+            )
+            result.private_notes.append(Note(text, review=True))
         self.add_scores(result, work)
         self.add_lateness(result, work)
         return result
@@ -151,6 +157,13 @@ class Results:
             result.notes.append(Note(f"Late by {hours} h {minutes} min{cost}."))
         elif result.record.marked_late:
             result.notes.append(Note("Late, according to the LMS."))
+        record, has_deadline = result.record, work.assignment.duedate is not None
+        if record.bad_time:
+            text = f"The time {record.bad_time!r} could not be read."
+            result.private_notes.append(Note(text, review=has_deadline))
+        if record.time_is_older:
+            text = "This file came with no time that could be read, so an earlier file's counts."
+            result.private_notes.append(Note(text, review=has_deadline))
         wants_time = self.settings.late_percent and work.assignment.timestamp is None
         if wants_time and (result.record.marked_late or not result.record.attempt):
             text = "No late penalty was applied, because the download gives no time."
@@ -176,7 +189,7 @@ def note_declared_ids(rows: list[Result]) -> None:
         if declared := result.record.declared_id.strip():
             others = sorted(declarers[declared.casefold()] - {result.record.student})
             named = ", ".join(others[:5]) + (" and others" if len(others) > 5 else "")
-            shared = f"The declared student_id {declared!r} was also declared by {named}."
+            shared = f"The declared id {declared!r} was also declared by {named}."
             result.private_notes.append(
-                Note(shared, True) if others else Note(f"Declared student_id {declared!r}.")
+                Note(shared, True) if others else Note(f"Declared id {declared!r}.")
             )

@@ -1,8 +1,5 @@
 """Warm PyMC's compiler once, for confined students, who can share no cache on disk."""
 
-import sys
-from pathlib import Path
-
 
 def warm_up() -> None:
     """Compile a model that answers no question. Half of the cost is the same for any model.
@@ -17,10 +14,3 @@ def warm_up() -> None:
         line = pm.Normal("a") + pm.Normal("b", shape=2)[[0, 1, 1]] * [0.0, 1.0, 2.0]
         pm.Normal("y", line, pm.HalfNormal("sd"), observed=[0.0, 1.0, 2.0])
     nutpie.compile_pymc_model(model)
-
-
-def move_cache(folder: Path) -> None:
-    """PyTensor fixed its cache's folder when it was imported, and each student needs their own."""
-    if cache := sys.modules.get("pytensor.link.numba.cache"):
-        folder.mkdir()
-        cache.NUMBA_CACHE_PATH = folder  # type: ignore[attr-defined]

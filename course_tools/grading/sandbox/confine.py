@@ -7,7 +7,6 @@ user namespaces are forbidden, as in Docker.
 
 import ctypes
 import errno
-import multiprocessing.heap
 import os
 import site
 import socket
@@ -19,24 +18,30 @@ from importlib.resources import files
 from pathlib import Path
 
 from course_tools.errors import CourseError
+from course_tools.grading.internals import keep_shared_arrays_in_temp
 from course_tools.grading.sandbox.limits import Limits
 
 PACKAGES = [Path(str(files(name))).resolve() for name in ("course_lib", "course_tools")]
 SYSTEM_FILES = """/proc /sys/devices/system /sys/fs/cgroup /dev/urandom /dev/random /dev/zero
     /etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types /etc/os-release"""
+# Not all of share/, where other programs keep their users' files, as nbgrader does submissions.
+SHARED_FILES = "fonts fontconfig locale matplotlib python3 terminfo zoneinfo"
 
 # From linux/landlock.h. These calls have the same numbers on every processor.
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
 EVERY_ACCESS = (1 << 15) - 1
 OLDEST_LANDLOCK = 3  # Linux 6.2, the first to stop a file from being truncated
-LANDLOCK_WITH_SIGNALS = 6
+LANDLOCK_WITH_SIGNALS, SIGNALS_AND_SOCKETS = 6, 3
 
 # The network; leaving the process group; and state that is shared with other processes.
 REFUSED_CALLS = """socket connect io_uring_setup setsid setpgid unshare setns bpf perf_event_open
     add_key keyctl request_key shmget shmat shmctl msgget msgsnd msgrcv msgctl semget semop semctl
     semtimedop mq_open mq_unlink memfd_create setpriority ioprio_set"""
 SIGNAL_CALLS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
+# A file's owner gets a signal when it is ready. These are F_SETOWN and F_SETOWN_EX, for fcntl,
+# and FIOSETOWN and SIOCSPGRP, for ioctl.
+SET_OWNER = {"fcntl": (8, 15), "ioctl": (0x8901, 0x8902)}
 OWN_PROCESS_CALLS = "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
 # Landlock does not guard a file's mode, owner or dates. These calls do nothing but report success,
 # so that copying a file within the scratch folder still works. Numbers stand for the newest ones.
@@ -47,7 +52,8 @@ IGNORED_CALLS = """chmod fchmod fchmodat chown fchown lchown fchownat utime utim
 def readable_paths() -> list[Path]:
     """Return the system's programs and libraries, Python's, and the course's two packages."""
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
-    parts = ["bin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"]
+    parts = ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"]
+    parts += [f"share/{name}" for name in SHARED_FILES.split()]
     paths = [Path(prefix, part) for prefix in prefixes for part in parts]
     paths += map(Path, [*SYSTEM_FILES.split(), *site.getsitepackages(), site.getusersitepackages()])
     # An environment may borrow another's packages, as `uv run --with` does.
@@ -118,7 +124,7 @@ def private_shared_memory(limits: Limits) -> list[Path]:
 
     Otherwise the shared one stays out of reach, and joblib works in a single process.
     """
-    multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
+    keep_shared_arrays_in_temp()
     user, group = os.getuid(), os.getgid()
     with suppress(OSError):
         os.unshare(os.CLONE_NEWNS | (os.CLONE_NEWUSER if user else 0))
@@ -158,10 +164,22 @@ def give_up_privileges() -> None:
     libc("prctl", no_new_privileges, 1, 0, 0, 0)
 
 
+def new_ruleset(scopes: int) -> int:
+    handled = struct.pack("QQQ", EVERY_ACCESS, 0, scopes)
+    return libc("syscall", CREATE_RULESET, handled, len(handled), 0)
+
+
+def can_scope_signals() -> bool:
+    """Try it, since RHEL 9 reports a version that can, and then refuses."""
+    if landlock_version() >= LANDLOCK_WITH_SIGNALS:
+        with suppress(OSError):
+            os.close(new_ruleset(SIGNALS_AND_SOCKETS))
+            return True
+    return False
+
+
 def restrict_files(readable: list[Path], writable: list[Path]) -> None:
-    signals_and_sockets = 3 if landlock_version() >= LANDLOCK_WITH_SIGNALS else 0
-    handled = struct.pack("QQQ", EVERY_ACCESS, 0, signals_and_sockets)
-    ruleset = libc("syscall", CREATE_RULESET, handled, len(handled), 0)
+    ruleset = new_ruleset(SIGNALS_AND_SOCKETS if can_scope_signals() else 0)
     for paths, access in [(readable, EXECUTE | READ_FILE | READ_DIR), (writable, EVERY_ACCESS)]:
         for path in paths:
             applies = EVERY_ACCESS if path.is_dir() else EXECUTE | READ_FILE | WRITE_FILE | TRUNCATE
@@ -195,7 +213,10 @@ def restrict_calls() -> None:
     refuse(OWN_PROCESS_CALLS, when=(0, differs, 0, 0))
     # One of a pair of datagram sockets could still write to a socket that has a name.
     refuse("socketpair", when=(1, masked_equals, socket.SOCK_DGRAM, socket.SOCK_DGRAM))
-    if landlock_version() < LANDLOCK_WITH_SIGNALS:
+    if not can_scope_signals():
         refuse(SIGNAL_CALLS)
+        for call, commands in SET_OWNER.items():
+            for command in commands:  # of which the kernel reads only the low 32 bits
+                refuse(call, when=(1, masked_equals, 0xFFFFFFFF, command))
     if seccomp.seccomp_load(rules):
         raise OSError("seccomp is not available")

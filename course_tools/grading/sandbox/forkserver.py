@@ -19,6 +19,7 @@ from typing import NoReturn
 
 import course_lib
 from course_lib import datasets
+from course_tools.grading import internals
 from course_tools.grading.execution import student_side
 from course_tools.grading.execution.tester import Tester
 from course_tools.grading.execution.wire import Message, Wire
@@ -109,7 +110,7 @@ def become_child(
         os.environ["TMPDIR"] = tempfile.tempdir = scratch
         if settings["readable"]:
             os.environ["HOME"] = scratch
-            compiler.move_cache(Path(scratch, ".numba"))
+            internals.move_compiler_cache(Path(scratch, ".numba"))
             try:
                 readable = [Path(path) for path in settings["readable"]]
                 confine(Path(scratch), readable, Limits(**settings["limits"]))

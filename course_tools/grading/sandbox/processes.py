@@ -27,7 +27,7 @@ ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "USER": "student",
     "TERM": "dumb",
-    "MPLBACKEND": "Agg",
+    "MPLBACKEND": "module://course_tools.grading.execution.backend",
     "PIP_NO_INDEX": "1",
     "PYTHONUTF8": "1",
     "PYTHONDONTWRITEBYTECODE": "1",

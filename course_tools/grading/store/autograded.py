@@ -25,7 +25,10 @@ def notebook_cell(cell: Cell, outcome: Outcome) -> dict[str, Any]:
     source = cell.released.source if is_ours and cell.released else cell.source
     if cell.kind in ("written", "remark"):
         metadata["course"]["typed"] = source
-        source = inert(source)
+        pictures = [f"![Pasted image]({address})" for address in cell.images]
+        source = "\n\n".join([inert(source), *pictures])
+    elif cell.kind == "text" and cell.released:  # the question's own pictures
+        source = "\n\n".join([source, *(f"![]({address})" for address in cell.released.images)])
     if cell.kind in ("text", "written", "remark"):
         return {"cell_type": "markdown", "source": source, "metadata": metadata}
     outputs: list[dict[str, Any]] = [

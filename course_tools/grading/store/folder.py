@@ -1,5 +1,6 @@
 """The grading folder: nbgrader's layout, and beside it a record of how each grade came about."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,14 +35,20 @@ class Record:
     attempt: str = ""  # sorts in order of submission
     marked_late: bool = False
     feedback_name: str = ""  # the name that the LMS wants back, if it cares
+    bad_time: str = ""  # one that could not be read
+    time_is_older: bool = False  # it belongs to an earlier file, since this one came with none
     problem: str = ""  # why the latest file could not be graded
     file_notes: list[Note] = field(default_factory=list)
     # From grading
     fingerprint: str = ""  # of everything that the scores depend on; empty while they are stale
     work: str = ""  # a digest of what the student wrote
+    file: str = ""  # a digest of the files that were graded
     notes: list[Note] = field(default_factory=list)
     errors: dict[str, str] = field(default_factory=dict)
     declared_id: str = ""
+    held_score: float | None = None  # a lower one for the same work, which awaits acceptance
+    # From exporting: grades in the LMS that are none of these were entered there
+    exported: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -56,6 +63,12 @@ class Settings:
     solution_fingerprint: str = ""
     solution_fails: list[str] = field(default_factory=list)
     finished: bool = True
+    is_pinned: bool = False  # to the copy in assignments/
+    title: str = ""
+
+    @property
+    def points(self) -> dict[str, float]:
+        return self.tests | self.by_hand
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,20 @@ class Folder:
 
     def timestamp(self, student: str, name: str) -> Path:
         return self.submitted(student, name).with_name("timestamp.txt")
+
+    def helpers(self, student: str, name: str) -> list[Path]:
+        return sorted(self.submitted(student, name).parent.glob("*.py"))
+
+    def file_digest(self, student: str, name: str) -> str:
+        files = [self.submitted(student, name), *self.helpers(student, name)]
+        return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+    def solution(self, name: str) -> Path:
+        """The instructor's notebook, as it was when the class was last graded."""
+        return self.root / "assignments" / name / f"{name}.ipynb"
+
+    def settings_path(self, name: str) -> Path:
+        return self.root / "records" / f"{name}.json"
 
     def autograded(self, student: str, name: str) -> Path:
         return self.root / "autograded" / student / name / f"{name}.ipynb"
@@ -88,6 +115,11 @@ class Folder:
         if not self.assignments():
             raise CourseError(f"{self.root} holds no grades. Run `course grade`, or pass --out.")
 
+    def require_graded(self, name: str) -> None:
+        self.require_grades()
+        if name not in (names := self.assignments()):
+            raise CourseError(f"{name!r} has not been graded. Choose from: {', '.join(names)}.")
+
     def records(self, name: str) -> list[Record]:
         students = sorted(path.stem for path in self.root.glob(f"records/{name}/*.json"))
         return [self.record(student, name) for student in students]
@@ -105,11 +137,11 @@ class Folder:
         write(self.record_path(record.student, name), json.dumps(asdict(record), indent=1))
 
     def settings(self, name: str) -> Settings:
-        path = self.root / "records" / f"{name}.json"
+        path = self.settings_path(name)
         return Settings(**json.loads(path.read_bytes())) if path.exists() else Settings()
 
     def save_settings(self, settings: Settings, name: str) -> None:
-        write(self.root / "records" / f"{name}.json", json.dumps(asdict(settings), indent=1))
+        write(self.settings_path(name), json.dumps(asdict(settings), indent=1))
 
     def write_config(self) -> None:
         config = CONFIG.format(course=str(self.course), out=str(self.root))

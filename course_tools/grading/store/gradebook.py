@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from nbgrader import api
-from nbgrader.dbutil import ALEMBIC_DIR
 from sqlalchemy import create_engine, text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import contains_eager
@@ -18,6 +17,7 @@ from sqlalchemy.orm import contains_eager
 from course_tools.errors import CourseError
 from course_tools.files import replacing
 from course_tools.grading.execution.runner import Outcome
+from course_tools.grading.internals import gradebook_migrations
 from course_tools.grading.notebook.assignment import Assignment, Cell
 from course_tools.grading.notebook.rebuild import is_blank
 
@@ -41,7 +41,9 @@ def create_gradebook(path: Path) -> None:
     engine = create_engine(f"sqlite:///{path}")
     with engine.begin() as connection:
         api.Base.metadata.create_all(connection)
-        MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+        MigrationContext.configure(connection).stamp(
+            ScriptDirectory(gradebook_migrations()), "head"
+        )
         for table in ("grade", "comment"):  # or each look-up would read the whole class
             connection.execute(text(f"CREATE INDEX {table}_owner ON {table} (notebook_id)"))
         connection.execute(text("CREATE INDEX work_owner ON submitted_notebook (assignment_id)"))
@@ -75,6 +77,10 @@ def sync_cells(
             book.db.add(row := model(name=cell.id, notebook=notebook))
             if entries:
                 book.db.add_all(entries(cell=row, notebook=work) for work in notebook.submissions)
+        elif entries is api.Grade and row.max_score not in (0, cell.points):
+            for grade in book.db.query(entries).filter_by(cell_id=row.id):
+                if grade.manual_score is not None:  # so that full marks stay full marks
+                    grade.manual_score *= cell.points / row.max_score
         # Each table stores only some of these.
         row.cell_type = "code" if cell.kind in ("given", "answer", "test") else "markdown"
         row.max_score, row.source = cell.points, cell.source
@@ -89,6 +95,16 @@ def sync_cells(
                 )
             book.db.delete(entry)
         book.db.delete(row)
+
+
+def sources(book: api.Gradebook, name: str) -> dict[str, str]:
+    """Return the text of the assignment's cells as they were last graded, by grade id."""
+    query = book.db.query(api.SourceCell).join(api.Notebook).filter(api.Notebook.name == name)
+    return {cell.name: cell.source for cell in query}
+
+
+def due_date(book: api.Gradebook, name: str) -> datetime | None:
+    return book.db.query(api.Assignment.duedate).filter_by(name=name).scalar()
 
 
 def works(book: api.Gradebook, name: str, *conditions: Any) -> dict[str, api.SubmittedNotebook]:
@@ -120,6 +136,12 @@ def by_cell[Row](
     return dict(query.join(api.BaseCell).all())
 
 
+def auto_score(book: api.Gradebook, name: str, student: str) -> float:
+    work = works(book, name, api.SubmittedAssignment.student_id == student).get(student)
+    grades = by_cell(book, api.Grade, work).values() if work else []
+    return sum(grade.auto_score or 0 for grade in grades)
+
+
 def save_scores(
     book: api.Gradebook,
     name: str,
@@ -142,7 +164,7 @@ def save_scores(
             comments[cell.id].auto_comment = "No response." if is_blank(cell) else None
         if not cell.is_graded:
             continue
-        score: float | None = 0 if outcome.error else cell.points
+        score: float | None = outcome.earned(cell)
         if cell.kind != "test":  # an answer that was not found may be elsewhere in the notebook
             score = 0 if is_blank(cell) and cell.found else None
         grade = grades[cell.id]
