@@ -9,8 +9,9 @@ from nbgrader import api
 from course_tools.errors import CourseError
 from course_tools.grading.grader import Grader
 from course_tools.grading.intake import lms
+from course_tools.grading.intake.choosing import require_this_assignment
 from course_tools.grading.intake.downloads import open_download
-from course_tools.grading.intake.filing import require_this_assignment, take_in
+from course_tools.grading.intake.filing import take_in
 from course_tools.grading.intake.groups import credit_members
 from course_tools.grading.intake.sheets import read_sheet
 from course_tools.grading.reports.publish import publish
@@ -60,7 +61,7 @@ def grade(folder: Folder, name: str, submissions: Path, options: Options) -> Non
                 grader = Grader(folder, book, name, version, accept=options.accept_changes)
                 configure(grader, options)
                 take_in(folder, name, version.assignment, who, roster)
-                ran = grader.catch_up(options.jobs, grader.forget_runs() if options.rerun else ())
+                ran = grader.catch_up(options.jobs, grader.everyone() if options.rerun else ())
                 results = publish(folder, book, name)[name]
     counts = ", ".join(f"{count} {status}" for status, count in sorted(results.statuses.items()))
     print(f"{name}: {counts}. Ran {ran} new or changed.")
@@ -87,6 +88,8 @@ def configure(grader: Grader, options: Options) -> None:
     settings.seconds = options.seconds or settings.seconds
     if options.late_percent is not None:
         settings.late_percent = options.late_percent
+    if options.rerun:
+        settings.solution_fingerprint = ""
     if options.due:
         book.update_or_create_assignment(grader.name, duedate=options.due)
     grader.save_settings(finished=False)

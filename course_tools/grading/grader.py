@@ -116,9 +116,7 @@ class Grader:
             )
         }
 
-    def forget_runs(self) -> list[str]:
-        """Return everyone who has a notebook, and arrange to try the solution again too."""
-        self.settings.solution_fingerprint = ""
+    def everyone(self) -> list[str]:
         students = [record.student for record in self.folder.records(self.name)]
         return [each for each in students if self.folder.submitted(each, self.name).exists()]
 
@@ -178,12 +176,8 @@ class Grader:
         is_same_work = record.work == rebuilt.digest or record.file == file
         score = sum(outcome.earned(cell) for cell, outcome in ran if cell.kind == "test")
         time = self.read_time(record)
-        if (
-            is_same_work
-            and record.fingerprint
-            and not self.accept
-            and self.is_lower(student, score)
-        ):
+        must_not_fall = is_same_work and record.fingerprint and not self.accept
+        if must_not_fall and self.is_lower(student, score):
             self.book.find_submission(self.name, student).timestamp = time
             self.book.db.commit()
             record.held_score, record.fingerprint = score, self.fingerprint(*self.files(student))
@@ -218,4 +212,5 @@ class Grader:
         time = parse_time(text)
         if text:
             record.bad_time = "" if time else text[:100]
+        record.time_is_older &= text == record.attempt.removesuffix("+")  # until it is corrected
         return time

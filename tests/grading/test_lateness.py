@@ -16,6 +16,8 @@ def test_an_emailed_copy_keeps_the_penalty(room):
     assert standing(room, *RULE, source=late) == ("6.3", "graded")
     room.hand_in("ann", room.work(explain=None, best="best = 'a'"))
     assert standing(room) == standing(room, source=late) == ("5.4", "needs_review")
+    (room.out / "submitted" / "ann" / NAME / "timestamp.txt").write_text("2027-01-11 09:00")
+    assert standing(room) == ("5.4", "graded")
 
 
 def test_a_time_can_be_corrected_in_the_download_or_the_grading_folder(room):

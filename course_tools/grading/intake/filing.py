@@ -1,22 +1,18 @@
 """File a download in the grading folder: one notebook, and one record, for each student."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, groupby, islice
+from itertools import count, groupby
 
-from course_tools.errors import CourseError
 from course_tools.files import write
-from course_tools.grading.intake.downloads import File
+from course_tools.grading.intake.choosing import choose
 from course_tools.grading.intake.lms import Attempt, Submitter
 from course_tools.grading.intake.people import pair, student_id
 from course_tools.grading.intake.sheets import Sheet
 from course_tools.grading.notebook.assignment import Assignment
 from course_tools.grading.notebook.helpers import imported_helpers
-from course_tools.grading.notebook.rebuild import Note, rebuild
-from course_tools.grading.notebook.saved import OtherAssignment, Unreadable, read_cells
+from course_tools.grading.notebook.rebuild import Note
+from course_tools.grading.notebook.saved import Unreadable, read_cells
 from course_tools.grading.store.folder import Folder, Record
-
-SAMPLE = 20  # notebooks
 
 
 def take_in(
@@ -104,6 +100,8 @@ def file_work(
         if chosen := choose(assignment, attempts, problems):
             attempt, data, record.file_notes = chosen
             record.file_notes += [Note(who.doubt, review=True)] if who.doubt else []
+            if not is_ordered and len({each.time or each.bad_time for each in attempts}) > 1:
+                record.file_notes.append(Note("The attempts' times could not be read.", True))
             write(folder.submitted(record.student, name), data)
             file_helpers(folder, name, record, data, attempts)
             file_time(folder, name, record, attempt, attempts[0].order)
@@ -118,7 +116,7 @@ def file_work(
 def file_helpers(
     folder: Folder, name: str, record: Record, notebook: bytes, attempts: list[Attempt]
 ) -> None:
-    """Copy in the modules that the notebook imports. One sent alone keeps the earlier ones."""
+    """Copy in the modules that the notebook imports. A notebook sent alone keeps the earlier ones."""
     files = {}
     for attempt in attempts:
         if attempt.file.name.endswith(".py"):
@@ -135,8 +133,9 @@ def file_time(folder: Folder, name: str, record: Record, attempt: Attempt, order
     # Filing the same attempt again must not undo a correction made in the grading folder.
     if attempt.time and (attempt.time != record.attempt or not path.exists()):
         write(path, attempt.time)
-    record.time_is_older = not attempt.time and path.exists() and bool(record.attempt)
-    if not path.exists():
+    filed = path.read_text(errors="replace") if path.exists() else None
+    record.time_is_older = not attempt.time and filed == record.attempt.removesuffix("+")
+    if filed is None:
         record.bad_time = attempt.bad_time
     record.marked_late = attempt.late if order else record.marked_late
     # A file that came some other way sorts just after the attempt that it replaces.
@@ -158,63 +157,6 @@ def take_corrected_time(
         record.file_notes = list(dict.fromkeys([*record.file_notes, note]))
 
 
-def require_this_assignment(name: str, assignment: Assignment, who: list[Submitter]) -> None:
-    """Look at some of a download before any is filed, in case it is the wrong one."""
-    right = wrong = 0
-    files = (file for each in who for _, file in islice(notebooks(each.attempts, []), 5))
-    for file in islice(files, SAMPLE):
-        try:
-            rebuild(assignment, read_cells(file.read()))
-            right += 1
-        except Unreadable as cause:
-            wrong += isinstance(cause, OtherAssignment)
-    if wrong > 4 * right:
-        raise CourseError(
-            f"These notebooks are not {name}, so nothing was graded. Check the download. If the "
-            "class had an earlier version of the assignment, name it with --as-of."
-        )
-
-
 def is_older(attempt: Attempt, record: Record) -> bool:
     comparable = attempt.order and ("-" in attempt.order) == ("-" in record.attempt)
     return bool(comparable) and attempt.order < record.attempt
-
-
-def choose(
-    assignment: Assignment, attempts: list[Attempt], problems: list[str]
-) -> tuple[Attempt, bytes, list[Note]] | None:
-    """Of files handed in together, return the first notebook with the most answers."""
-    best, most, versions = None, -1, set()
-    damaged: list[str] = []
-    unrelated: list[str] = []
-    for attempt, file in notebooks(attempts, damaged):
-        try:
-            data = file.read()
-            rebuilt = rebuild(assignment, read_cells(data))
-        except Unreadable as cause:
-            kind = unrelated if isinstance(cause, OtherAssignment) else damaged
-            kind.append(f"The file {file.name} {cause}.")
-            continue
-        if answered := len(rebuilt.attempted):
-            versions.add(rebuilt.digest)
-        if answered > most:
-            best, most = (attempt, data, file.name), answered
-    if best is None:
-        problems += damaged or unrelated
-        return None
-    attempt, data, chosen = best
-    notes = [Note(text, review=True) for text in damaged[:3]]
-    if len(versions) > 1:
-        notes.append(Note(f"Of {len(versions)} notebooks, the fullest was graded: {chosen}.", True))
-    return attempt, data, notes
-
-
-def notebooks(attempts: list[Attempt], damaged: list[str]) -> Iterator[tuple[Attempt, File]]:
-    for attempt in attempts:
-        if attempt.file.is_notebook:
-            yield attempt, attempt.file
-        elif attempt.file.is_zip and not any(other.file.is_notebook for other in attempts):
-            try:
-                yield from ((attempt, file) for file in attempt.file.notebooks_inside())
-            except Unreadable as cause:
-                damaged.append(f"The file {attempt.file.name} {cause}.")

@@ -72,7 +72,10 @@ def test_refusals_name_the_cause():
 
 def test_small_figures_keep_their_digits_and_dates_have_no_clock():
     castle = cl.load("castle")
-    dates = {c: pd.to_datetime(castle[c], format="%Y") for c in ["year", "effyear"]}
+    dates = {
+        c: pd.to_datetime(castle[c].astype("Int64").astype("string"), format="%Y")
+        for c in ["year", "effyear"]
+    }
     small = castle.assign(**dates, y=castle["l_homicide"] / 1000)
     fit = cl.event_study(cl.Panel(small, "y", "sid", "year", cohort="effyear")).by_cohort
     entry = cl.table({"a": fit}).df.loc[("terms", "2006-01-01"), "a"]
