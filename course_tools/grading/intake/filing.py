@@ -116,7 +116,7 @@ def file_work(
 def file_helpers(
     folder: Folder, name: str, record: Record, notebook: bytes, attempts: list[Attempt]
 ) -> None:
-    """Copy in the modules that the notebook imports. A notebook sent alone keeps the earlier ones."""
+    """Copy in the modules that the notebook imports. If none came, the earlier ones stay."""
     files = {}
     for attempt in attempts:
         if attempt.file.name.endswith(".py"):
