@@ -84,6 +84,8 @@ def overlap(exercise: list[SavedCell], saved: list[SavedCell]) -> float:
 def as_handed_out(cell: SavedCell) -> SavedCell:
     if cell.nbgrader.get("solution") and not cell.is_code:
         return replace(cell, source="YOUR ANSWER HERE")
+    if "-hidden" in cell.grade_id:  # whatever was typed there, it is no visible test
+        return replace(cell, source="")
     return cell
 
 

@@ -36,5 +36,7 @@ def forget(folder: Folder, name: str, students: list[str]) -> None:
                 parents=True, exist_ok=True
             )
             path.rename(target)
+        if not students:
+            book.update_or_create_assignment(name, duedate=None)
         publish(folder, book)
     print(f"Took it out of the grades. Its files, and the gradebook as it was, are in {aside}.")

@@ -13,7 +13,7 @@ from course_tools.grading.intake.choosing import require_this_assignment
 from course_tools.grading.intake.downloads import open_download
 from course_tools.grading.intake.filing import take_in
 from course_tools.grading.intake.groups import credit_members
-from course_tools.grading.intake.sheets import read_sheet
+from course_tools.grading.intake.sheets import Entry, read_sheet
 from course_tools.grading.reports.publish import publish
 from course_tools.grading.sandbox import confine
 from course_tools.grading.store import gradebook
@@ -51,7 +51,7 @@ def grade(folder: Folder, name: str, submissions: Path, options: Options) -> Non
                 "or a download from Canvas, Moodle, Blackboard or Brightspace."
             )
         require_this_assignment(name, version.assignment, who)
-        who = credit_members(who, roster, name)
+        who = credit_members(who, roster.entries if roster else last_roster(folder, name), name)
         if ignored:
             print(f"Ignored, as nobody's notebook: {', '.join(ignored[:10])}")
         with folder.locked():
@@ -72,6 +72,11 @@ def grade(folder: Folder, name: str, submissions: Path, options: Options) -> Non
     print(f"Grades:   {folder.root / 'grades.csv'}")
     print(f"Report:   {folder.report(name)}")
     print(f"Feedback: {folder.root / 'feedback'}")
+
+
+def last_roster(folder: Folder, name: str) -> list[Entry]:
+    listed = [record for record in folder.records(name) if record.on_roster]
+    return [Entry(each.student, each.ids, each.names, [], each.group) for each in listed]
 
 
 def require_deadline(folder: Folder, book: api.Gradebook, name: str, options: Options) -> None:

@@ -37,6 +37,14 @@ def test_new_points_wait_for_acceptance_and_then_scale_the_marks(marked, capsys)
     assert standing(marked, "--accept-changes") == ("17", "graded")
 
 
+def test_marks_outlive_a_question_that_is_worth_nothing_for_a_while(marked):
+    for points in (0, 4):
+        cells = instructor_cells()
+        cells[-1].metadata.nbgrader.points = points
+        marked.set_assignment(cells)
+        assert standing(marked, "--accept-changes") == ("11", "needs_review")
+
+
 def test_a_class_can_stay_on_the_questions_that_it_had(marked):
     marked.hand_in("bob", marked.work())
     marked.set_assignment(instructor_cells() + question(*EXTRA))
@@ -114,7 +122,9 @@ def test_the_wrong_download_is_refused_and_the_wrong_class_can_be_forgotten(mark
     assert final == [{"student_id": "ann", NAME: "11", "total": "11", "note": ""}]
     assert list(marked.out.glob("forgotten/*/submitted/zed/*/*.ipynb"))
     marked.set_assignment(instructor_cells())
+    marked.grade("--due", "2020-01-01")
     assert marked.run("forget", NAME) == 0
+    assert marked.run("grade", NAME, marked.inbox, "--late-penalty", 5) == 1  # it has no deadline
     marked.hand_in("ann", marked.work(**WRONG))
     assert standing(marked) == ("", "graded")
 

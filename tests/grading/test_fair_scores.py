@@ -20,8 +20,9 @@ def test_a_helper_is_found_in_every_layout_and_a_change_to_it_regrades(room):
     starts = ["ann/", "doejane_41_9_", "Bo Li_5_assignsubmission_file_"]
     starts += ["7-8 - Cy Ng - Oct 10, 2025 122 PM - "]
     files = {f"{start}hw.ipynb": room.work(double="from mine import double") for start in starts}
-    files |= {f"{start}mine.py": b"from more import double" for start in starts}
+    files |= {f"{start}mine.py": b"import math, more\ndouble = more.double" for start in starts}
     files |= {f"{start}more.py": RIGHT["double"].encode() for start in starts}
+    files["doejane_41_9_hw.ipynb"] = room.work(double="%run mine.py")
     rows = room.grade(source=room.zip(files))
     assert [(row["auto_score"], row["status"]) for row in rows.values()] == [(FULL, "graded")] * 4
     rows = room.grade(source=room.zip(files | {"ann/more.py": b"double = abs"}))

@@ -54,3 +54,13 @@ def test_a_resubmission_dated_in_another_language_is_not_lost(room):
     files = {f"4-7 - Jo Li - {time}/a.ipynb": room.work(**a) for time, a in attempts.items()}
     (row,) = room.grade(source=room.zip(files)).values()
     assert row["status"] == "needs_review" and "Of 2 notebooks" in row["note"]
+
+
+@pytest.mark.parametrize(
+    "folder", ["4-7 - Jo Li - Feb 2, 2027 1022 AM", "Jo_4_assignsubmission_file"]
+)
+def test_a_time_can_be_given_in_an_lms_folder(room, folder):
+    room.hand_in(f"{folder}/a.ipynb", room.work(explain=None))
+    room.grade(*RULE)
+    room.hand_in(f"{folder}/timestamp.txt", b"2027-01-11 08:00")
+    assert standing(room) == ("6.3", "graded")

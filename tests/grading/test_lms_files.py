@@ -28,6 +28,15 @@ def test_every_member_of_a_group_is_credited(room, names):
     rows = room.grade("--roster", saved(room, MEMBERS), source=source)
     scores = {student: row["auto_score"] for student, row in rows.items()}
     assert scores == {"42": FULL, "7": FULL, "2": "0", "9": ""}
+    rows = room.grade(source=room.zip({names[1]: room.work()}))  # the roster is remembered
+    assert [row["auto_score"] for row in rows.values()] == [FULL, FULL, FULL, ""]
+
+
+def test_an_attempt_in_the_lms_replaces_a_file_that_came_first_by_email(room):
+    room.hand_in("7", room.work(**WRONG))
+    room.grade("--roster", saved(room, MEMBERS))
+    rows = room.grade(source=room.zip({"4-5 - Cy Ng - Feb 2, 2027 1022 AM/a.ipynb": room.work()}))
+    assert rows["7"]["auto_score"] == FULL and len(rows) == 4
 
 
 def test_groups_with_unknown_members_are_refused(room, capsys):
@@ -127,7 +136,12 @@ def test_an_unclear_maximum_is_asked_for(graded, maximum):
 @pytest.mark.parametrize(
     ("heading", "is_ours"),
     [("Assignment 1 (8)", True), ("Assignment 1: Taking averages (8)", True)]
-    + [("Taking averages", True), ("Assignment 11 (8)", False), ("Quiz 1 (8)", False)],
+    + [
+        ("Taking averages", True),
+        ("Assignment 11 (8)", False),
+        ("Quiz 1 (8)", False),
+        ("Quiz 7: Means", False),
+    ],
 )
 def test_a_column_is_known_by_its_number_or_title(graded, heading, is_ours):
     assert exported(graded, canvas(heading=heading))[2:] == (["7"] if is_ours else ["", "7"])

@@ -175,6 +175,22 @@ CASES = {
         .add("print(seen, open('seen').read()); raise ValueError(seen)", "explain"),
         "2", "graded", "",
     ),
+    "answers in a test's cell": (
+        lambda work: work(double=None).edit("double-hidden", source=RIGHT["double"]),
+        FULL, "needs_review", "better at the end",
+    ),
+    "types over the prompt": (
+        lambda work: work(explain=None).edit("explain-prompt", source="Counts."),
+        FULL, "needs_review", "cell of its question",
+    ),
+    "links to a photo in HTML": (
+        lambda work: work(explain='<img src="photo.png">'), FULL, "needs_review", "an image"
+    ),
+    "is wrong on Colab": (
+        lambda work: work(double=WRONG["double"]).add("from google.colab import drive", "setup"),
+        "4", "graded", "",
+    ),
+    "runs a lost script": (lambda work: work(double="%run lost.py"), "4", "needs_review", "lacks"),
     "with a BOM": (lambda work: b"\xef\xbb\xbf" + bytes(work()), FULL, "graded", ""),
     "truncated": (lambda work: bytes(work())[:900], "", "unreadable", "cut short"),
     "empty": (lambda work: b"", "", "unreadable", "is empty"),

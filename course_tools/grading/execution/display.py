@@ -20,7 +20,7 @@ def show(figure: Any) -> None:
     """Keep a Matplotlib figure and close it, as Jupyter does, so that the next plot starts anew."""
     if len(shown) < FIGURES:
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=80)
+        figure.savefig(image, format="png", dpi=80, bbox_inches="tight")
         keep(image.getvalue())
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close(figure)

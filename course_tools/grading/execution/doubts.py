@@ -9,7 +9,8 @@ from course_tools.grading.notebook.rebuild import Note, Rebuilt
 # What code raises when it needs a package, a file, the network or a keyboard that is not here.
 NOT_HERE = re.compile(
     r"Your code raised (ModuleNotFound|Import|FileNotFound|NotADirectory|Permission|OS|URL"
-    r"|Connection|EOF)Error"
+    r"|Connection|EOF)Error(?!: No module named 'google)"  # Colab's mount is harmless alone
+    r"|Your code raised Exception: File"  # from %run
 )
 
 

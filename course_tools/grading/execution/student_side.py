@@ -99,7 +99,10 @@ def respond(shell: Shell, request: Message) -> Message:
 def run_cell(shell: Shell, source: str) -> Message:
     importlib.invalidate_caches()  # the last cell may have written a module
     shell.errors = []
-    error = shell.run_cell(source).error_before_exec or next(iter(shell.errors), None)
+    result = shell.run_cell(source)
+    # Of several errors, one for a missing file says most: the others often follow from it.
+    first = sorted(shell.errors, key=lambda error: not isinstance(error, OSError))
+    error = result.error_before_exec or next(iter(first), None)
     reply: Message = {"figures": display.take_figures()}
     if error is not None:
         reply["failed"] = describe(error, shell)

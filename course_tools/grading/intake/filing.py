@@ -31,18 +31,23 @@ def take_in(
     by_key = {record.key: j for j, record in enumerate(records)}
     known = {i: by_key[who.key] for i, who in enumerate(submitters) if who.key in by_key}
     # Someone who has handed in under another key is a namesake, and not the same student.
-    pairs = pair(submitters, records, known, may_match_by_name=lambda j: not records[j].key)
+    pairs = pair(submitters, records, known, may_match_by_name=lambda j: is_unclaimed(records[j]))
     for i, who in enumerate(submitters):
         if i in pairs:
             record = records[pairs[i]]
         else:
             student = unused_id(who.label, taken)
             record = Record(student, ids=[student], on_roster=False if has_roster else None)
-        record.key = record.key or who.key
+        record.key = who.key if is_unclaimed(record) else record.key
         record.feedback_name = who.feedback_name or record.feedback_name
         add_aliases(record, who.ids, who.names)
         file_work(folder, name, assignment, who, record)
         folder.save_record(record, name)
+
+
+def is_unclaimed(record: Record) -> bool:
+    """Say whether a student has handed in nothing, or only a file named by their roster id."""
+    return not record.key or bool(record.on_roster and record.key == record.student)
 
 
 def apply_roster(folder: Folder, name: str, records: list[Record], roster: Sheet) -> list[Record]:
@@ -56,7 +61,7 @@ def apply_roster(folder: Folder, name: str, records: list[Record], roster: Sheet
         if i not in pairs:
             kept.append(Record(unused_id(entry.label, taken)))
         record = kept[pairs.get(i, -1)]
-        record.on_roster = True
+        record.on_roster, record.group = True, entry.group
         add_aliases(record, entry.ids, entry.names)
     for record in kept:
         folder.save_record(record, name)
@@ -146,13 +151,15 @@ def take_corrected_time(
     folder: Folder, name: str, assignment: Assignment, attempts: list[Attempt], record: Record
 ) -> None:
     """An earlier timestamp.txt is a correction if the notebook is the same. If not, flag it."""
+    if record.attempt == f"{attempts[0].order}+":  # this is what an emailed copy replaced
+        return
     if not attempts[0].can_be_corrected or not (chosen := choose(assignment, attempts, [])):
         return
     attempt, data, _ = chosen
     path = folder.submitted(record.student, name)
     if path.exists() and data == path.read_bytes():
         file_time(folder, name, record, attempt, attempt.order)
-    elif not record.attempt.endswith("+"):
+    else:
         note = Note(f"Another notebook, dated {attempt.time}, is older and was not graded.", True)
         record.file_notes = list(dict.fromkeys([*record.file_notes, note]))
 

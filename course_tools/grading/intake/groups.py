@@ -6,7 +6,7 @@ from collections import defaultdict
 from course_tools.errors import CourseError
 from course_tools.grading.intake.lms import Attempt, Submitter
 from course_tools.grading.intake.people import name_forms
-from course_tools.grading.intake.sheets import Entry, Sheet, simplified
+from course_tools.grading.intake.sheets import Entry, simplified
 
 # Canvas keeps the underscores in a group's name, and drops those in a student's.
 CANVAS_GROUP = re.compile(r"(?P<group>.+?)_(?P<late>(?i:late)_)?\d+_(?P<file>[1-9]\d*)_(?!\d+_)")
@@ -16,10 +16,10 @@ NEEDS_GROUPS = (
 )
 
 
-def credit_members(who: list[Submitter], roster: Sheet | None, name: str) -> list[Submitter]:
+def credit_members(who: list[Submitter], roster: list[Entry], name: str) -> list[Submitter]:
     """Replace each group by its members. Refuse groups whose members are not known."""
     members: dict[str, list[Entry]] = defaultdict(list)
-    for entry in roster.entries if roster else []:
+    for entry in roster:
         if entry.group:
             members[simplified(entry.group)].append(entry)
     individuals: list[Submitter] = []
@@ -47,7 +47,7 @@ def credit_members(who: list[Submitter], roster: Sheet | None, name: str) -> lis
 
 def read_group(who: Submitter, attempt: Attempt, name: str) -> tuple[str, Attempt]:
     """Return what the group would be called, and the attempt, if this file were a group's."""
-    if who.key.startswith("moodle "):
+    if not who.key.startswith("canvas ") and who.key != who.label:  # another LMS
         return who.label, attempt
     # The notebook's own name may begin with a number, which is not one of Canvas's.
     number, _, title = name.partition("_")
@@ -60,13 +60,12 @@ def read_group(who: Submitter, attempt: Attempt, name: str) -> tuple[str, Attemp
     return "", attempt
 
 
-def may_be_a_group(who: Submitter, roster: Sheet | None, name: str) -> bool:
-    entries = roster.entries if roster else []
-    if any(name_forms(entry) & name_forms(who) for entry in entries):
+def may_be_a_group(who: Submitter, roster: list[Entry], name: str) -> bool:
+    if any(name_forms(entry) & name_forms(who) for entry in roster):
         return False
     if who.key.startswith("moodle "):  # a group has its own number, which a student may have too
-        return (
-            any(entry.names and who.ids[0] in entry.ids for entry in entries) and not who.is_blind
-        )
+        return any(entry.names and who.ids[0] in entry.ids for entry in roster) and not who.is_blind
+    if who.key.startswith(("blackboard ", "brightspace ")):
+        return False
     groups = [read_group(who, attempt, name)[0] for attempt in who.attempts]
     return any("_" in group and not re.match("(LATE_)?anon", group) for group in groups)

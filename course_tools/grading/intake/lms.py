@@ -53,8 +53,11 @@ def submitters(files: list[File], zip_name: str | None) -> tuple[list[Submitter]
     found: dict[str, Submitter] = {}
     ignored = []
     for file in files:
-        if identified := from_lms(file, usernames) or from_plain_name(file, times):
+        if identified := from_lms(file, usernames) or from_plain_name(file):
             who, attempt = identified
+            is_shared_folder = len(file.parts) == 1 and attempt.order  # whose names give the order
+            if file.parts[:-1] in times and not is_shared_folder:
+                attempt = replace(timed(file, times[file.parts[:-1]]), can_be_corrected=True)
             who = found.setdefault(who.key, who)
             if file.name and file.name != "timestamp.txt":
                 who.attempts.append(attempt)
@@ -98,17 +101,14 @@ def from_lms(file: File, usernames: dict[str, str]) -> tuple[Submitter, Attempt]
     return None
 
 
-def from_plain_name(
-    file: File, times: dict[tuple[str, ...], str]
-) -> tuple[Submitter, Attempt] | None:
+def from_plain_name(file: File) -> tuple[Submitter, Attempt] | None:
     if len(file.parts) > 1:
         label = student_id(file.parts[0])
     elif file.is_notebook or file.is_zip:
         label = student_id(re.sub(r"(?i)( \(\d+\))?\.(ipynb.*|zip)$", "", file.parts[0]))
     else:
         return None
-    attempt = replace(timed(file, times.get(file.parts[:-1], "")), can_be_corrected=True)
-    return Submitter(label, label, [label], [label]), attempt
+    return Submitter(label, label, [label], [label]), Attempt(file)
 
 
 def timed(file: File, text: str) -> Attempt:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from course_tools.grading.notebook.assignment import IMPORT
-
+LOADS = re.compile(r"(?m)^.{0,200}?(?:\bimport|%run)\b.{0,200}")  # a line that names modules
 HELPER_BYTES = 1 << 20
 HELPERS = 20
 
@@ -18,7 +17,7 @@ def imported_helpers(code: Iterable[str], files: Mapping[str, bytes]) -> dict[st
     helpers: dict[str, bytes] = {}
     sources = list(code)
     for source in sources:  # which grows, since one helper may import another
-        for module, _ in IMPORT.findall(source):
+        for module in dict.fromkeys(re.findall(r"\w+", " ".join(LOADS.findall(source)))):
             # An LMS puts the student before the name, and Canvas a count of resubmissions after.
             named = re.compile(rf"(^|\d_|file_| - ){re.escape(module)}(-\d+)?\.py$")
             found = next((data for name, data in files.items() if named.search(name)), None)

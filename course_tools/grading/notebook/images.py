@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 # No SVG, since it can hold scripts.
 RASTER = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/]+=*")
-LINK = re.compile(r"!\[[^\]\n]{0,200}\]\(")
+LINK = re.compile(r"!\[[^\]\n]{0,200}\]\(|<img\b[^<>]{0,200}src=['\"]")
 PASTED = "pasted-image"  # what is left in the text of one that Colab wrote into it
 
 

@@ -54,6 +54,17 @@ def is_blank(cell: Cell, source: str | None = None) -> bool:
     return not text or (is_placeholder and text == squeezed(cell.released.source))
 
 
+def is_same_release(saved: SavedCell, original: SavedCell) -> bool:
+    checksum = original.nbgrader.get("checksum")
+    return saved.nbgrader.get("checksum", checksum) == checksum
+
+
+def was_typed_in(saved: SavedCell, original: SavedCell) -> bool:
+    """A read-only cell also differs if it is from an earlier release, or from the solution."""
+    differs = squeezed(saved.source) != squeezed(original.source)
+    return differs and is_same_release(saved, original) and "BEGIN HIDDEN TESTS" not in saved.source
+
+
 def is_prose(saved: SavedCell) -> bool:
     """Words in a code cell are comments, a string or a syntax error, so they use no names."""
     is_magic = saved.source.lstrip().startswith(("%", "!"))
@@ -124,7 +135,7 @@ class Matcher:
                 guess = len(filled) > 1
                 self.note("Lost its label, and was found by name or position", place, review=guess)
                 copies = strays
-        if not filled and cell.kind == "written" and (filled := self.longer_copies(place - 1)):
+        if not filled and cell.kind == "written" and (filled := self.edited_prompts(place - 1)):
             self.note("Seems to be answered in the cell of its question", place, review=True)
         if not copies and not filled:
             self.note("No answer cell was found in this copy", place, review=True)
@@ -185,7 +196,7 @@ class Matcher:
                 following.append(index)
         return following
 
-    def longer_copies(self, place: int) -> list[int]:
+    def edited_prompts(self, place: int) -> list[int]:
         """Find a question that was typed into, which only some editors prevent."""
         ours = self.released[place]
         return [
@@ -193,7 +204,8 @@ class Matcher:
             for index, saved in enumerate(self.saved)
             if self.cells[place].kind == "text"
             and ({saved.grade_id, saved.cell_id} - {""}) & {ours.grade_id, ours.cell_id}
-            and len(squeezed(saved.source)) > len(squeezed(ours.source))
+            and saved.source.strip()
+            and was_typed_in(saved, ours)
         ]
 
     def check_read_only(self) -> None:
@@ -210,13 +222,10 @@ class Matcher:
                 self.note("Moved, and put back", place)
             furthest = copies[0] if copies else furthest
             for saved in (self.saved[index] for index in copies):
-                # Another checksum means an earlier release, rather than an edit.
-                checksum = original.nbgrader.get("checksum")
-                same_release = saved.nbgrader.get("checksum", checksum) == checksum
                 edited = squeezed(saved.source) != squeezed(original.source)
-                if edited and same_release and "BEGIN HIDDEN TESTS" not in saved.source:
+                if was_typed_in(saved, original):
                     self.note("Edited, and put back", place)
-                if edited and not same_release:
+                if edited and not is_same_release(saved, original):
                     self.rebuilt.outdated.add(cell.question)
                 if saved.ran_cleanly and not edited and not cell.hidden:
                     self.rebuilt.passed.add(cell.id)
@@ -238,9 +247,9 @@ class Matcher:
                 waiting, anchor, begun = [], place + (index not in self.superseded), True
             else:
                 anchor = None if begun else anchor
-                edited = squeezed(saved.source) != squeezed(self.released[place].source)
-                if edited and self.cells[place].kind == "given":
-                    before[place].append(own)  # it may hold an import that the answers need
+                is_code = self.cells[place].kind in ("given", "test")
+                if is_code and was_typed_in(saved, self.released[place]):
+                    before[place].append(own)  # it may hold an import, or even the answer
         before[len(self.cells)] += waiting
         return before
 

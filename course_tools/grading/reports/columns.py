@@ -6,6 +6,8 @@ from course_tools.errors import CourseError
 from course_tools.grading.intake.sheets import Sheet, as_cell, is_points_row, simplified
 from course_tools.grading.reports.results import Results
 
+OTHER_WORK = re.compile(r"\D*(quiz|exam|test|midterm|reading|discussion)\d|$")
+
 
 def number(text: str) -> float | None:
     """Read a number in any country's style. The last point or comma is the decimal one.
@@ -68,7 +70,9 @@ def canvas_column(sheet: Sheet, heading: str | None, results: Results) -> tuple[
     columns = [
         column
         for column, text in enumerate(titles(sheet))
-        if text and title.fullmatch(text) and "read only" not in points[column]
+        if title.fullmatch(text)
+        and not OTHER_WORK.match(text)
+        and "read only" not in points[column]
     ]
     if heading or len(columns) > 1:
         columns = [named_column(sheet, heading or name)]

@@ -30,6 +30,7 @@ class Record:
     ids: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     on_roster: bool | None = None  # None if there is no roster
+    group: str = ""
     # From the download
     key: str = ""  # who the download says that this is
     attempt: str = ""  # sorts in order of submission

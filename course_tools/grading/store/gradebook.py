@@ -77,10 +77,8 @@ def sync_cells(
             book.db.add(row := model(name=cell.id, notebook=notebook))
             if entries:
                 book.db.add_all(entries(cell=row, notebook=work) for work in notebook.submissions)
-        elif entries is api.Grade and row.max_score not in (0, cell.points):
-            for grade in book.db.query(entries).filter_by(cell_id=row.id):
-                if grade.manual_score is not None:  # so that full marks stay full marks
-                    grade.manual_score *= cell.points / row.max_score
+        elif entries is api.Grade and row.max_score != cell.points:
+            rescale_marks(book, row, cell.points)
         # Each table stores only some of these.
         row.cell_type = "code" if cell.kind in ("given", "answer", "test") else "markdown"
         row.max_score, row.source = cell.points, cell.source
@@ -95,6 +93,15 @@ def sync_cells(
                 )
             book.db.delete(entry)
         book.db.delete(row)
+
+
+def rescale_marks(book: api.Gradebook, cell: api.GradeCell, points: float) -> None:
+    """Keep full marks full. To or from no points there is no scale, so ask for a look."""
+    for grade in book.db.query(api.Grade).filter_by(cell_id=cell.id):
+        if grade.manual_score is not None and points and cell.max_score:
+            grade.manual_score *= points / cell.max_score
+        elif grade.manual_score is not None:
+            grade.needs_manual_grade = True
 
 
 def sources(book: api.Gradebook, name: str) -> dict[str, str]:
