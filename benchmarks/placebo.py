@@ -48,7 +48,7 @@ def adjusted(rng: np.random.Generator) -> pd.DataFrame:
     return rows.assign(x=x, weight=np.exp(weight / 2), y=rows["y"] + trend)
 
 
-def placebo(world: World, n_treated: int, noise: float, seed: int) -> pd.DataFrame:
+def placebo(world: World, n_treated: int, seed: int, noise: float = 1) -> pd.DataFrame:
     """Give some states a law, each in a year of its own drawing, and scale their `noise`."""
     rng = np.random.default_rng(seed)
     rows = world(rng)
@@ -81,7 +81,7 @@ def study(
 ) -> pd.DataFrame:
     """For each method: the usual and the default rejection rates, and the median width."""
     estimators = {method: partial(estimate, method) for method in methods}
-    simulate = partial(placebo, world, n_treated, noise)
+    simulate = partial(placebo, world, n_treated, noise=noise)
     draws = cl.monte_carlo(simulate, estimators, reps=reps, n_jobs=n_jobs)
     table = {}
     for method, rows in draws.groupby("estimator", sort=False):
